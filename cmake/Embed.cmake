@@ -1,0 +1,15 @@
+# tilesim_embed(TARGET NAME FILE...) compiles text files into TARGET. It writes NAME.inc, a list of
+# {"file name", "text"} pairs for a source file to include in an initialiser.
+function(tilesim_embed target name)
+  set(pairs "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path FILENAME file_name)
+    file(READ ${path} text)
+    string(APPEND pairs "{\"${file_name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set(folder ${PROJECT_BINARY_DIR}/embedded)
+  file(WRITE ${folder}/${name}.new "${pairs}")
+  file(COPY_FILE ${folder}/${name}.new ${folder}/${name}.inc ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()

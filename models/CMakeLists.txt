@@ -1,0 +1,1 @@
+tilesim_layer(common)

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(tilesim_test_main OBJECT support/main.cpp)
+target_link_libraries(tilesim_test_main PUBLIC GTest::gmock)
+target_include_directories(tilesim_test_main PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tilesim_test_main PUBLIC TILESIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# tilesim_tests(FOLDER LABEL library...) makes one program, test_<last part of FOLDER>.
+# The label `unit` also runs under the sanitizers.
+function(tilesim_tests folder label)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${name} ${sources})
+  tilesim_compile_options(test_${name})
+  # Optimising assertions takes longer than running them.
+  target_compile_options(test_${name} PRIVATE -O0)
+  target_link_libraries(test_${name} PRIVATE tilesim_test_main ${ARGN})
+  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+endfunction()
+
+tilesim_tests(models/common unit tilesim_common)
