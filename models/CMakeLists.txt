@@ -1,1 +1,2 @@
 tilesim_layer(common)
+tilesim_layer(banked USES common)
