@@ -1,1 +1,2 @@
-
+tilesim_layer(base USES common)
+tilesim_layer(workload USES base LINKS Eigen3::Eigen)

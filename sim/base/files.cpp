@@ -1,0 +1,111 @@
+#include "sim/base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "sim/base/error.h"
+#include "sim/base/text.h"
+
+namespace tilesim {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::array<std::atomic<const char*>, 8> open_drafts;
+
+void remove_drafts_and_die(int signal) {
+  for (const auto& draft : open_drafts) {
+    if (const char* path = draft.load()) unlink(path);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void replace_draft(const char* old_path, const char* new_path) {
+  for (auto& draft : open_drafts) {
+    const char* expected = old_path;
+    if (draft.compare_exchange_strong(expected, new_path)) return;
+  }
+}
+
+// A handler that the program has set itself stays.
+void remove_drafts_on_fatal_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+    struct sigaction current {};
+    sigaction(signal, nullptr, &current);
+    if (current.sa_handler == SIG_DFL) std::signal(signal, remove_drafts_and_die);
+  }
+}
+
+[[noreturn]] void cannot_write(const fs::path& path, std::string_view reason) {
+  refuse("{}: cannot write it: {}", path.string(), reason);
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::int64_t most_bytes) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse("{}: cannot open it: {}; check the path", path.string(), std::strerror(errno));
+  if (fs::is_directory(path)) refuse("{}: is a folder; name a file", path.string());
+  std::string text;
+  std::array<char, 1 << 16> chunk;
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+    text.append(chunk.data(), file.gcount());
+    if (std::ssize(text) > most_bytes) {
+      refuse("{}: is larger than the limit of {}", path.string(), readable(Bytes(most_bytes)));
+    }
+  }
+  if (file.bad()) refuse("{}: cannot read it: {}", path.string(), std::strerror(errno));
+  return text;
+}
+
+OutputFile::OutputFile(const fs::path& target) : target_(target) {
+  std::error_code error;
+  if (fs::exists(target, error)) {
+    if (!fs::is_regular_file(target, error))
+      cannot_write(target, "it is not a plain file; name one");
+    target_ = fs::canonical(target);  // so that a link stays a link
+  }
+  if (!target_.has_filename()) cannot_write(target, "it has no file name");
+  draft_ = fmt::format("{}.{}.part", target_.string(), getpid());
+  if (!std::ofstream(draft_)) cannot_write(target, std::strerror(errno));
+  replace_draft(nullptr, draft_.c_str());
+  remove_drafts_on_fatal_signals();
+}
+
+OutputFile::~OutputFile() {
+  replace_draft(draft_.c_str(), nullptr);
+  std::error_code ignored;
+  fs::remove(draft_, ignored);
+}
+
+void OutputFile::commit() {
+  std::error_code error;
+  fs::rename(draft_, target_, error);
+  if (error) cannot_write(target_, error.message());
+}
+
+void OutputFile::commit(std::string_view text) {
+  std::ofstream file(draft_, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) cannot_write(target_, std::strerror(errno));
+  commit();
+}
+
+void require_distinct(const fs::path& output, const fs::path& input) {
+  std::error_code missing;
+  if (fs::equivalent(output, input, missing)) {
+    refuse("{}: is an input of this command and would be overwritten; choose another name",
+           output.string());
+  }
+}
+
+}  // namespace tilesim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+// Input past one of these is refused. docs/limits.md lists them for users.
+namespace tilesim::limits {
+
+inline constexpr std::int64_t kTextFileBytes = std::int64_t{32} << 20;
+inline constexpr int kNesting = 32;
+// Values in one file, with each YAML alias counted at its full size.
+inline constexpr std::int64_t kValues = 4'000'000;
+inline constexpr int kExtendsDepth = 16;
+
+inline constexpr std::int64_t kOps = 1'000'000;
+// Keeps the end of any range within 32 bits.
+inline constexpr std::int64_t kExtent = 1'000'000'000;
+inline constexpr std::int64_t kTensorElements = std::int64_t{1} << 40;
+// Any total of bytes, elements or multiply-adds. It leaves 64-bit sums room for one more term.
+inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
+inline constexpr std::int64_t kSteps = 1'000'000'000;
+inline constexpr std::int64_t kCores = 4096;
+
+inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;
+inline constexpr std::int64_t kVerifyMacs = std::int64_t{1} << 33;
+
+}  // namespace tilesim::limits

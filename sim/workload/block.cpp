@@ -1,0 +1,45 @@
+#include "sim/workload/block.h"
+
+namespace tilesim {
+
+Block::Block(const Box& box, double fill)
+    : box_(box), layout_(View::row_major(box)), values_(box.elements().count(), fill) {}
+
+Block::Block(const Box& box, const View& view, std::span<const double> memory) : Block(box) {
+  auto value = values_.begin();
+  box.for_each_index([&](const Index& index) {
+    const std::int64_t offset = view.offset_of(index);
+    *value++ = offset >= 0 && offset < std::ssize(memory) ? memory[offset] : kMissingValue;
+  });
+}
+
+Block::Block(const Box& box, const Block& source) : Block(box) {
+  if (box == source.box_) {
+    values_ = source.values_;
+    return;
+  }
+  auto value = values_.begin();
+  box.for_each_index([&](const Index& index) { *value++ = source.at(index); });
+}
+
+void Block::write(const View& view, std::span<double> memory) const {
+  auto value = values_.begin();
+  box_.for_each_index([&](const Index& index) { memory[view.offset_of(index)] = *value++; });
+}
+
+double Operands::at(int operand, const Index& index) const {
+  for (const Entry& entry : blocks_) {
+    if (entry.operand == operand && entry.block->box().contains(index))
+      return entry.block->at(index);
+  }
+  return kMissingValue;
+}
+
+Block Operands::crop(int operand, const Box& box) const {
+  for (const Entry& entry : blocks_) {
+    if (entry.operand == operand) return entry.block->crop(box);
+  }
+  return Block(box, kMissingValue);
+}
+
+}  // namespace tilesim

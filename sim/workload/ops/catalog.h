@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/workload/operator.h"
+#include "sim/workload/spec.h"
+
+namespace tilesim {
+
+// What an op is made from. It notes which attributes were asked for, so that others are refused.
+class OpArguments {
+ public:
+  OpArguments(const std::vector<Shape>& shapes, const Attributes& attributes)
+      : inputs(shapes), attributes_(attributes) {}
+
+  const std::vector<Shape>& inputs;
+
+  void require_inputs(std::size_t least, std::size_t most) const;
+  double number(const std::string& name, double otherwise);
+  std::int64_t integer(const std::string& name, std::int64_t otherwise);
+  bool flag(const std::string& name, bool otherwise = false) {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
+  std::optional<std::vector<std::int64_t>> integers(const std::string& name);
+
+  void refuse_unused_attributes() const;
+
+ private:
+  const Attributes& attributes_;
+  std::set<std::string> asked_;
+};
+
+using OperatorPtr = std::shared_ptr<const Operator>;
+using OpCatalog = std::map<std::string, std::function<OperatorPtr(OpArguments&)>, std::less<>>;
+
+// Each file of this folder adds its ops.
+void add_matmul_ops(OpCatalog& catalog);
+void add_pointwise_ops(OpCatalog& catalog);
+
+std::vector<std::string> op_types();
+
+// Refuses an unknown type or attribute, and shapes that don't fit.
+OperatorPtr make_operator(std::string_view type, const std::vector<Shape>& inputs,
+                          const Attributes& attributes);
+
+}  // namespace tilesim

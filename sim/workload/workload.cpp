@@ -1,0 +1,95 @@
+#include "sim/workload/workload.h"
+
+#include <algorithm>
+
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/workload/graph.h"
+#include "sim/workload/ops/catalog.h"
+#include "sim/workload/placement.h"
+#include "sim/workload/storage_tiling.h"
+
+namespace tilesim {
+namespace {
+
+std::string label_of(const Workload& workload, std::string_view kind, const std::string& name) {
+  return workload.contest ? fmt::format("{} {}", kind, name) : fmt::format("{} '{}'", kind, name);
+}
+
+DType widest_operand(const Workload& workload, const Op& op) {
+  std::optional<DType> widest;
+  for (int operand = 0; operand < std::ssize(op.inputs); ++operand) {
+    const DType& dtype = workload[op.inputs[operand]].dtype;
+    if (!op.rule->holds_indices(operand) && (!widest || dtype.bits > widest->bits)) widest = dtype;
+  }
+  return *widest;
+}
+
+void require_equal_shapes(const Workload& workload, const Op& op) {
+  const Tensor& result = workload[op.output];
+  for (const TensorId input : op.inputs) {
+    if (workload[input].shape == result.shape) continue;
+    refuse("a Pointwise needs equal shapes, but {} is {} and its result, {}, is {}",
+           workload.label(input), shape_text(workload[input].shape), workload.label(op.output),
+           shape_text(result.shape));
+  }
+}
+
+void infer_result(Workload& workload, Op& op, const OpSpec& spec, const TensorSpec* declared) {
+  std::vector<Shape> shapes;
+  for (const TensorId input : op.inputs) shapes.push_back(workload[input].shape);
+  op.rule = make_operator(op.type, shapes, spec.attributes);
+  op.reduction = op.rule->reduction();
+  if (workload.contest && !op.is_product()) require_equal_shapes(workload, op);
+
+  Tensor& result = workload[op.output];
+  result.shape = op.rule->result_shape();
+  if (declared != nullptr && declared->shape && *declared->shape != result.shape) {
+    refuse("its result is {}, but {} is declared as {}; correct one of them",
+           shape_text(result.shape), workload.label(op.output), shape_text(*declared->shape));
+  }
+  result.whole = whole_box(result.shape);
+  if (declared == nullptr || !declared->dtype) result.dtype = widest_operand(workload, op);
+  const auto is_image = [&](TensorId input) { return workload[input].is_image; };
+  result.is_image =
+      op.rule->makes_image() ||
+      (result.shape.size() == 4 && !op.is_product() && std::ranges::any_of(op.inputs, is_image) &&
+       !op.rule->alias(View::row_major(workload[op.inputs[0]].whole)));
+}
+
+void count_macs(Workload& workload, const Op& op) {
+  const Box& whole = workload[op.output].whole;
+  const double macs =
+      static_cast<double>(whole.elements().count()) * static_cast<double>(op.reduction);
+  if (macs + static_cast<double>(workload.macs) > static_cast<double>(limits::kCount)) {
+    refuse("it takes the workload past the limit of {} multiply-adds", with_commas(limits::kCount));
+  }
+  if (op.is_product()) workload.macs += op.rule->work(whole, op.rule->whole_reduction()).macs;
+}
+
+}  // namespace
+
+std::string Workload::label(TensorId id) const {
+  return label_of(*this, "tensor", (*this)[id].name);
+}
+std::string Workload::label(OpId id) const { return label_of(*this, "op", (*this)[id].name); }
+
+Workload build_workload(const WorkloadSpec& spec, int element_bytes) {
+  Workload workload = link_graph(spec, DType::unnamed(element_bytes * 8));
+  for (const OpId id : workload.order) {
+    Op& op = workload[id];
+    const OpSpec& stated = spec.ops[index_of(id)];
+    const std::size_t result = index_of(op.output);
+    at_place(fmt::format("{}: {}", stated.place, workload.label(id)), [&] {
+      infer_result(workload, op, stated,
+                   result < spec.tensors.size() ? &spec.tensors[result] : nullptr);
+      count_macs(workload, op);
+    });
+  }
+  resolve_storage_tilings(workload);
+  place_tensors(workload, spec);
+  return workload;
+}
+
+}  // namespace tilesim
