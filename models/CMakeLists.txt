@@ -1,2 +1,4 @@
 tilesim_layer(common)
 tilesim_layer(banked USES common)
+# Position-independent code would otherwise keep the functions of its inner loop from being inlined.
+target_compile_options(tilesim_banked PRIVATE -fno-semantic-interposition)

@@ -20,3 +20,4 @@ function(tilesim_tests folder label)
 endfunction()
 
 tilesim_tests(models/common unit tilesim_common)
+tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)

@@ -12,42 +12,44 @@ namespace tilesim {
 // the capacity belong to no field, so addresses wrap.
 class AddressMap {
  public:
-  explicit AddressMap(const DramDevice& device)
-      : bank_groups_(device.bank_groups), banks_per_group_(device.banks_per_group) {
+  explicit AddressMap(const DramDevice& device) {
+    const auto bits = [&](AddressField field) {
+      return std::countr_zero<std::uint64_t>(size_of(field, device));
+    };
     int shift = 0;
     for (const AddressField field : device.mapping) {
-      const std::int64_t size = size_of(field, device);
-      fields_[static_cast<std::size_t>(field)] = {shift, size - 1};
-      shift += std::countr_zero<std::uint64_t>(size);
+      int place = 0;  // in the number that it is part of
+      if (field == kBankGroup) place = bits(kBank);
+      if (field == kRank) place = bits(kBank) + bits(kBankGroup);
+      fields_[static_cast<std::size_t>(field)] = {
+          static_cast<unsigned>(shift - place),
+          static_cast<std::uint32_t>(size_of(field, device) - 1) << place};
+      shift += bits(field);
     }
   }
 
-  std::int64_t channel(std::int64_t burst) const { return value(AddressField::kChannel, burst); }
+  int channel(std::int64_t burst) const { return value(kChannel, burst); }
+  std::int32_t row(std::int64_t burst) const { return value(kRow, burst); }
 
   // Numbered through its channel: by rank, then by group.
   int bank(std::int64_t burst) const {
-    const std::int64_t group =
-        value(AddressField::kRank, burst) * bank_groups_ + value(AddressField::kBankGroup, burst);
-    return static_cast<int>(group * banks_per_group_ + value(AddressField::kBank, burst));
-  }
-
-  std::int32_t row(std::int64_t burst) const {
-    return static_cast<std::int32_t>(value(AddressField::kRow, burst));
+    return value(kRank, burst) | value(kBankGroup, burst) | value(kBank, burst);
   }
 
  private:
+  using enum AddressField;
+
   struct Bits {
-    int shift;
-    std::int64_t mask;
+    unsigned rotation;
+    std::uint32_t mask;
   };
 
-  std::int64_t value(AddressField field, std::int64_t burst) const {
+  int value(AddressField field, std::uint64_t burst) const {
     const Bits& bits = fields_[static_cast<std::size_t>(field)];
-    return (burst >> bits.shift) & bits.mask;
+    return static_cast<int>(std::rotr(burst, static_cast<int>(bits.rotation % 64)) & bits.mask);
   }
 
   std::array<Bits, 6> fields_{};
-  std::int64_t bank_groups_, banks_per_group_;
 };
 
 }  // namespace tilesim

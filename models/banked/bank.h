@@ -11,48 +11,41 @@ namespace tilesim {
 // A set of one channel's banks, a bit each.
 using BankSet = std::uint64_t;
 
-// What a bank has yet to do.
-struct BankWork {
-  int bursts = 0;
-  int activations = 0;
-  bool starts_with_hit = false;
-  std::int32_t last_row = 0;
-};
-
 // One bank's open row, and its queue of bursts, kept as runs in one row and direction.
 class Bank {
  public:
   static constexpr std::int32_t kClosed = -1;
 
   bool is_open() const { return open_row_ != kClosed; }
+  std::int32_t open_row() const { return open_row_; }
   int queued() const { return queued_; }
   int hits(Direction direction) const { return hits_[direction]; }
   int hits() const { return hits_[Direction::kRead] + hits_[Direction::kWrite]; }
-
-  // Its queue's work, if hits go first and the others in order.
-  BankWork work() const {
-    BankWork work{.bursts = queued_, .starts_with_hit = hits() > 0, .last_row = open_row_};
-    for (const Run& run : runs_) {
-      if (run.row == open_row_ || run.row == work.last_row) continue;
-      ++work.activations;
-      work.last_row = run.row;
-    }
-    return work;
-  }
+  BankSet later_banks() const { return -(bit << 1); }
+  bool only_hits() const { return queued_ == hits(); }
 
   // Whether its oldest burst needs another row, and no longer has to let hits go first.
-  bool wants_row_command() const {
-    return queued_ > 0 && runs_.front().row != open_row_ &&
+  bool should_close() const {
+    return !only_hits() && runs_.front().row != open_row_ &&
            (hits() == 0 || served_ >= kHitsBeforeYielding);
   }
 
-  void enqueue(std::int32_t row, Direction direction) {
-    if (runs_.empty() || runs_.back().row != row || runs_.back().direction != direction) {
-      runs_.push_back({row, 0, direction});
+  // Calls visit(row, bursts), oldest first.
+  template <class Visit>
+  void for_each_run(Visit&& visit) const {
+    for (const Run& run : runs_) visit(run.row, run.bursts);
+  }
+
+  // Returns whether the burst hits the open row.
+  bool enqueue(std::int32_t row, Direction direction) {
+    if (queued_++ == 0 || runs_.back().row != row || runs_.back().direction != direction) {
+      runs_.push_back({row, 1, direction});
+    } else {
+      ++runs_.back().bursts;
     }
-    ++runs_.back().bursts;
-    ++queued_;
-    hits_[direction] += row == open_row_ ? 1 : 0;
+    if (row != open_row_) return false;
+    ++hits_[direction];
+    return true;
   }
 
   // Serves the oldest hit in that direction.
@@ -79,6 +72,8 @@ class Bank {
 
   MemoryClock column_at = 0;  // when the open row may be read or written
   MemoryClock row_at = 0;     // when it may be precharged if open, and activated if closed
+  BankSet bit = 0;
+  int group = 0, rank = 0;
 
  private:
   // Keeps a stream of hits from starving an older burst.

@@ -10,7 +10,9 @@ BankedTiming::BankedTiming(const DramDevice& device)
     : device_(device),
       map_(device),
       lanes_(device.channels, Lane{DramChannel(device)}),
-      twins_(map_.channel(1) == 1 ? device.channels : 1) {}
+      copy_(device),
+      twins_(map_.channel(1) == 1 ? device.channels : 1),
+      most_twins_(twins_) {}
 
 BankedService BankedTiming::serve(const Region& region, Direction direction, double arrival) {
   const auto first_clock = static_cast<MemoryClock>(std::ceil(arrival));
@@ -22,8 +24,11 @@ BankedService BankedTiming::serve(const Region& region, Direction direction, dou
   });
   if (service.bursts == 0) return service;
 
+  // Stalls of an earlier busy time say nothing about this one.
+  if (arrival > busy_until_)
+    unreported_ = {.activations = unreported_.activations, .data = unreported_.data};
   const double turn = std::max(arrival, busy_until_);
-  service.done = static_cast<double>(renew_forecasts());
+  service.done = static_cast<double>(renew_forecasts(offered_ > first_clock));
   service.start = std::min(turn, service.done - static_cast<double>(device_.burst_cycles));
   busy_until_ = std::max(turn, service.done);
 
@@ -31,12 +36,14 @@ BankedService BankedTiming::serve(const Region& region, Direction direction, dou
   const MemoryClock unloaded =
       1 + timing.rcd + (direction == Direction::kRead ? timing.cl : timing.cwl);
   explain(service, busy_until_ - turn, static_cast<double>(first_clock + unloaded) - turn);
+  rejoin_twins(service.bursts);
   return service;
 }
 
 std::int64_t BankedTiming::offer(std::int64_t first_burst, std::int64_t end_burst,
                                  Direction direction) {
   const std::int64_t bounds = first_burst | end_burst;
+  recent_bounds_ |= bounds;
   if ((bounds & (twins_ - 1)) != 0) split_twins(bounds & -bounds);
   for (std::int64_t burst = first_burst; burst < end_burst; burst += twins_) {
     Lane& lane = lanes_[map_.channel(burst)];
@@ -53,15 +60,33 @@ void BankedTiming::split_twins(std::int64_t twins) {
   twins_ = twins;
 }
 
-// Returns when the touched channels will be done.
-MemoryClock BankedTiming::renew_forecasts() {
+// Channels that have had the same requests for much longer than their queues are alike again, so
+// one odd transfer does not slow the rest of the simulation. The slowest stands for them all.
+void BankedTiming::rejoin_twins(std::int64_t bursts) {
+  constexpr std::int64_t kBurstsPerChannel = 4096;
+  recent_bursts_ += bursts;
+  if (recent_bursts_ < kBurstsPerChannel * device_.channels) return;
+  recent_bounds_ |= most_twins_;
+  const std::int64_t twins = recent_bounds_ & -recent_bounds_;
+  for (std::int64_t lane = 0; lane < device_.channels; lane += twins_) {
+    Lane& first = lanes_[lane - lane % twins];
+    if (lanes_[lane].forecast.done > first.forecast.done) first = lanes_[lane];
+  }
+  twins_ = twins;
+  recent_bounds_ = recent_bursts_ = 0;
+}
+
+// Returns when the touched channels will be done. Under a backlog, playing out the queues after
+// each transfer would take most of the time, and an estimate's error is small beside the wait.
+MemoryClock BankedTiming::renew_forecasts(bool backlog) {
   const double share = static_cast<double>(twins_) / static_cast<double>(device_.channels);
   MemoryClock done = 0;
   for (std::int64_t index = 0; index < device_.channels; index += twins_) {
     Lane& lane = lanes_[index];
     if (!lane.touched) continue;
     const ChannelTotals before = lane.forecast.totals;
-    lane.forecast = lane.channel.forecast();
+    const bool estimate = backlog || lane.channel.pending() == 1;
+    lane.forecast = estimate ? lane.channel.estimate() : (copy_ = lane.channel).finish();
     lane.touched = false;
     const auto growth = [&](auto total) { return lane.forecast.totals.*total - before.*total; };
     unreported_.activations += twins_ * growth(&ChannelTotals::activations);
@@ -87,10 +112,12 @@ void BankedTiming::explain(BankedService& service, double busy, double latency) 
     busy -= part;
     return part;
   };
-  unreported_.data += static_cast<double>(service.bursts * device_.burst_cycles) /
+  const double data = static_cast<double>(service.bursts * device_.burst_cycles) /
                       static_cast<double>(device_.channels);
-  service.data = take(unreported_.data);
+  unreported_.data += data;
+  latency = std::min(latency, busy - data);
   service.latency = take(latency);
+  service.data = take(unreported_.data);
   service.refresh = take(unreported_.refresh);
   service.turnaround = take(unreported_.turnaround);
   service.bank_group_stalls = take(unreported_.bank_group_stalls);

@@ -42,16 +42,20 @@ class BankedTiming {
 
   std::int64_t offer(std::int64_t first_burst, std::int64_t end_burst, Direction direction);
   void split_twins(std::int64_t twins);
-  MemoryClock renew_forecasts();
+  void rejoin_twins(std::int64_t bursts);
+  MemoryClock renew_forecasts(bool backlog);
   void explain(BankedService& service, double busy, double latency);
 
   DramDevice device_;
   AddressMap map_;
   std::vector<Lane> lanes_;
+  DramChannel copy_;  // for forecasts; kept for its memory
   // While all runs start and end on a multiple of this many bursts, so many neighbouring channels
   // get the same requests, and the first stands for them all.
-  std::int64_t twins_;
-  MemoryClock offered_ = 0;  // bursts enter in order, so a full queue holds up all channels
+  std::int64_t twins_, most_twins_;
+  std::int64_t recent_bounds_ = 0;  // the bits of all the runs' starts and ends, over...
+  std::int64_t recent_bursts_ = 0;  // ...this many bursts
+  MemoryClock offered_ = 0;         // bursts enter in order, so a full queue holds up all channels
   double busy_until_ = 0;
   BankedService unreported_;  // what the channels did or will do that no transfer has owned yet
 };

@@ -99,11 +99,11 @@ Fault timing_fault(const DramDevice& device) {
       {"wr", t.wr},       {"rtp", t.rtp},     {"rtrs", t.rtrs},   {"rfc", t.rfc},
       {"refi", t.refi}};
   if (Fault fault = range_fault(times, 0, kMaxClocks)) return fault;
-  const std::int64_t unusable = t.rfc + t.rp + t.ras + t.rcd + t.faw;
+  const std::int64_t unusable = t.rfc + t.rp + t.ras + t.rcd;
   if (t.refi != 0 && t.refi <= unusable) {
     return fmt::format(
         "refi is {}, which leaves no time between refreshes: give more than "
-        "rfc + rp + ras + rcd + faw, {}, or 0 for no refresh",
+        "rfc + rp + ras + rcd, {}, or 0 for no refresh",
         t.refi, unusable);
   }
   return std::nullopt;

@@ -27,30 +27,26 @@ class RequestQueue {
   bool full() const { return size_ == capacity_; }
   BankSet banks() const { return banks_; }
 
-  // Appends what waits here for the bank.
-  void add_work(int bank, BankWork& work) const {
-    const List& list = lists_[bank];
-    if (list.size == 0) return;
-    const bool continues = entries_[list.first].row == work.last_row;
-    if (work.bursts == 0) work.starts_with_hit = continues;
-    work.bursts += list.size;
-    work.activations += list.row_changes + (continues ? 0 : 1);
-    work.last_row = entries_[list.last].row;
+  // Calls visit(row) for the bank's requests, oldest first.
+  template <class Visit>
+  void for_each_of(int bank, Visit&& visit) const {
+    if ((banks_ >> bank & 1) == 0) return;
+    int index = lists_[bank].first;
+    for (; index != lists_[bank].last; index = entries_[index].next) visit(entries_[index].row);
+    visit(entries_[index].row);
   }
 
   void push(Request request) {
     const int index = free_;
-    free_ = entries_[index].next;
-    entries_[index] = {arrivals_++, request.row, 0};
+    Entry& entry = entries_[index];
+    free_ = entry.next;
+    entry.order = arrivals_++;
+    entry.row = request.row;
     List& list = lists_[request.bank];
-    if (list.size++ == 0) {
-      list.first = index;
-      banks_ |= BankSet{1} << request.bank;
-    } else {
-      entries_[list.last].next = index;
-      list.row_changes += entries_[list.last].row != request.row ? 1 : 0;
-    }
+    const BankSet bit = BankSet{1} << request.bank;
+    ((banks_ & bit) != 0 ? entries_[list.last].next : list.first) = index;
     list.last = index;
+    banks_ |= bit;
     ++size_;
   }
 
@@ -64,12 +60,8 @@ class RequestQueue {
     List& list = lists_[bank];
     const int index = list.first;
     Entry& entry = entries_[index];
+    if (index == list.last) banks_ ^= BankSet{1} << bank;
     list.first = entry.next;
-    if (--list.size == 0) {
-      banks_ &= ~(BankSet{1} << bank);
-    } else {
-      list.row_changes -= entries_[entry.next].row != entry.row ? 1 : 0;
-    }
     entry.next = free_;
     free_ = index;
     --size_;
@@ -83,7 +75,7 @@ class RequestQueue {
     int next;  // in its bank's list, or among the free entries
   };
   struct List {
-    int first, last, size, row_changes;
+    int first, last;  // meaningful only for a bank in `banks_`
   };
 
   std::vector<Entry> entries_;

@@ -1,15 +1,15 @@
 #include <bit>
 
+#include "models/banked/bank_work.h"
 #include "models/banked/channel.h"
 
 namespace tilesim {
 
-// Playing a copy of the queues to their end would cost several times the simulation itself. This
-// takes the latest of the times that the bus, each bank group, each bank and the activation
-// limits would need alone. All times are those of the last column command.
-class DramChannel::Forecaster {
+// Takes the latest of the times that the bus, each bank group, each bank and the activation limits
+// would need alone. All times are those of the last column command.
+class DramChannel::Estimator {
  public:
-  explicit Forecaster(const DramChannel& channel)
+  explicit Estimator(const DramChannel& channel)
       : channel_(channel),
         timing_(channel.timing_),
         first_direction_(channel.pending_[kRead] > 0 ? kRead : kWrite),
@@ -17,13 +17,12 @@ class DramChannel::Forecaster {
         gaps_(channel.gaps_[last_direction_]),
         near_(gaps_.same_group[last_direction_]),
         far_(gaps_.same_rank[last_direction_]) {
-    BankSet banks =
+    const BankSet busy =
         channel.occupied_ | channel.waiting_[kRead].banks() | channel.waiting_[kWrite].banks();
-    while (banks != 0) {
-      const int group = channel.group_of(std::countr_zero(banks));
+    for (const Group& group : channel.groups_) {
       Stream stream;
-      for (; banks != 0 && channel.group_of(std::countr_zero(banks)) == group; banks &= banks - 1) {
-        add_bank(std::countr_zero(banks), stream);
+      for (BankSet left = busy & group.banks; left != 0; left &= left - 1) {
+        add_bank(std::countr_zero(left), stream);
       }
       raise_to(group_bound_, stream.last(near_));
       bus_.add(stream.first, stream.count);
@@ -44,7 +43,7 @@ class DramChannel::Forecaster {
     totals.bank_group_stalls += grouped - streamed;
     totals.row_stalls += last - grouped;
     totals.refresh += refreshes;
-    totals.*channel_.stall_cause(first_bank_, first_direction_, first_misses_) +=
+    totals.*channel_.stall_cause(*first_bank_, first_direction_, first_misses_) +=
         channel_.stall_before(bus_.first);
     return {last + refreshes + gaps_.data_end, totals};
   }
@@ -64,25 +63,26 @@ class DramChannel::Forecaster {
 
   void add_bank(int index, Stream& group) {
     const Bank& bank = channel_.banks_[index];
-    BankWork work = bank.work();
-    for (const RequestQueue& queue : channel_.waiting_.values) queue.add_work(index, work);
-    const int visits = work.activations + (work.starts_with_hit ? 1 : 0);
-    const int hits = work.starts_with_hit ? std::max(bank.hits(), work.bursts / visits) : 0;
+    BankWork work(bank, channel_.bank_queue_);
+    for (const RequestQueue& queue : channel_.waiting_.values) {
+      queue.for_each_of(index, [&](std::int32_t row) { work.add(row, 1); });
+    }
+    const int hits = work.hits();
     const MemoryClock ready = channel_.now_ + (bank.queued() == 0 ? 1 : 0);
 
-    MemoryClock first = std::max(ready, channel_.column_time(index, first_direction_));
-    if (work.activations > 0) {
-      MemoryClock opens = std::max(ready, channel_.row_time(index));
+    MemoryClock first = std::max(ready, channel_.column_time(bank, first_direction_));
+    if (work.activations() > 0) {
+      MemoryClock opens = std::max(ready, channel_.row_time(bank));
       if (hits > 0) raise_to(opens, first + (hits - 1) * near_ + gaps_.precharge);
       if (bank.is_open()) opens += timing_.rp;
-      add_misses(opens, work.activations, work.bursts - hits);
+      add_misses(opens, work.activations(), work.bursts() - hits);
       if (hits == 0) raise_to(first, opens + timing_.rcd);
     }
     if (first < std::min(bus_.first, group.first)) {
-      first_bank_ = index;
-      first_misses_ = hits == 0 && first > channel_.column_time(index, first_direction_);
+      first_bank_ = &bank;
+      first_misses_ = hits == 0 && first > channel_.column_time(bank, first_direction_);
     }
-    group.add(first, work.bursts);
+    group.add(first, work.bursts());
   }
 
   // Takes the rows to have equal shares of the bursts.
@@ -121,13 +121,13 @@ class DramChannel::Forecaster {
 
   Stream bus_, misses_, activations_;
   MemoryClock group_bound_ = 0, bank_bound_ = 0, shortest_in_row_ = kNever;
-  int first_bank_ = 0;
+  const Bank* first_bank_ = nullptr;
   bool first_misses_ = false;
 };
 
-DramChannel::Forecast DramChannel::forecast() const {
-  if (pending_[kRead] + pending_[kWrite] == 0) return {data_end_, totals_};
-  return Forecaster(*this).forecast();
+DramChannel::Forecast DramChannel::estimate() const {
+  if (pending() == 0) return {bus_free_ - burst_cycles_ + gaps_[direction_].data_end, totals_};
+  return Estimator(*this).forecast();
 }
 
 }  // namespace tilesim
