@@ -18,6 +18,7 @@ inline constexpr std::int64_t kTensorElements = std::int64_t{1} << 40;
 // Any total of bytes, elements or multiply-adds. It leaves 64-bit sums room for one more term.
 inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
 inline constexpr std::int64_t kSteps = 1'000'000'000;
+inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
 inline constexpr std::int64_t kCores = 4096;
 
 inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;

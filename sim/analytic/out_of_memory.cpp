@@ -1,0 +1,59 @@
+#include "sim/analytic/out_of_memory.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "sim/base/text.h"
+#include "sim/lowering/demand.h"
+#include "sim/lowering/step_stream.h"
+
+namespace tilesim {
+namespace {
+
+// In the unit that the user stated the capacity in, or is likely to.
+std::string amount(Bytes bytes, const Workload& workload, const Hardware& hardware) {
+  return workload.contest ? counted(bytes.count() / hardware.element_bytes, "element")
+                          : counted(bytes.count(), "byte");
+}
+
+std::string describe_step(const SubgraphPlan& plan, const Step& step, std::size_t subgraph,
+                          const Hardware& hardware) {
+  const Workload& workload = plan.workload;
+  std::vector<std::string> resident;
+  const auto add = [&](std::string_view role, TensorId id, const Box& box) {
+    resident.push_back(fmt::format("{} {} {} ({})", role, workload.label(id),
+                                   box_text(box, workload[id].shape.size()),
+                                   amount(space_of(workload[id], box).bytes, workload, hardware)));
+  };
+  for (const TensorId tensor : plan.held) add("retained", tensor, workload[tensor].whole);
+  for (const Piece& output : step.outputs) add("output", output.tensor, output.box);
+  if (const Bytes extra = accumulator_space(step, hardware).bytes; extra > Bytes(0)) {
+    resident.push_back(fmt::format("accumulators ({} more)", amount(extra, workload, hardware)));
+  }
+  for (const Piece& slice : step.slices) add("input", slice.tensor, slice.box);
+
+  const char* remedy = plan.held.empty() ? "Lower w, h or k" : "Retain less, or lower w, h or k";
+  if (plan.held_space.bytes >= hardware.working_set_limit) remedy = "Retain less";
+  return fmt::format(
+      "step {} of tile {} in subgraph {} needs {}, and the scratchpad holds {}. Resident: {}. {}",
+      step.index, step.tile, subgraph,
+      amount(working_set(plan, step, hardware).bytes, workload, hardware),
+      amount(hardware.working_set_limit, workload, hardware), listed(resident, 16), remedy);
+}
+
+}  // namespace
+
+Diagnostic out_of_memory(const SubgraphPlan& plan, std::size_t subgraph, const Hardware& hardware) {
+  for (int core = 0; core < hardware.cores; ++core) {
+    StepStream steps(plan, core, hardware.cores);
+    while (const Step* step = steps.next()) {
+      if (working_set(plan, *step, hardware).bytes <= hardware.working_set_limit) continue;
+      return {Severity::kError, "out-of-memory", subgraph,
+              describe_step(plan, *step, subgraph, hardware)};
+    }
+  }
+  throw std::logic_error("no step is too large for the scratchpad");
+}
+
+}  // namespace tilesim

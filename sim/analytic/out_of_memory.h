@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sim/hardware/hardware.h"
+#include "sim/lowering/subgraph_plan.h"
+#include "sim/schedule/diagnostic.h"
+
+namespace tilesim {
+
+// Names the first step of a subgraph that does not fit, and what is resident in it.
+Diagnostic out_of_memory(const SubgraphPlan& plan, std::size_t subgraph, const Hardware& hardware);
+
+}  // namespace tilesim

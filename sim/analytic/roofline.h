@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sim/hardware/hardware.h"
+#include "sim/lowering/subgraph_plan.h"
+
+namespace tilesim {
+
+// The time that one step takes of each resource, at its peak rate.
+struct StepCost {
+  Cycles compute;
+  Cycles memory;
+
+  Cycles cycles() const { return std::max(compute, memory); }
+};
+
+StepCost cost_step(const Step& step, const Hardware& hardware);
+
+struct SubgraphCost {
+  Cycles cycles;
+  // Sums over the steps of all cores.
+  Cycles compute;
+  Cycles memory;
+  std::int64_t steps = 0;
+  std::int64_t loads = 0;
+  Volume loaded;
+  Volume stored;
+  Volume working_set;  // the peak
+};
+
+// One core takes the sum of its steps. The subgraph takes as long as its slowest core, and at
+// least as long as the traffic of all cores needs.
+SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware);
+
+}  // namespace tilesim

@@ -1,0 +1,13 @@
+#include "sim/hardware/hardware.h"
+
+#include <algorithm>
+
+namespace tilesim {
+
+Bandwidth Hardware::chip_bandwidth() const { return dram.bandwidth; }
+
+Bandwidth Hardware::core_bandwidth() const {
+  return std::min(chip_bandwidth(), std::max(dma.bandwidth, dma.store_bandwidth));
+}
+
+}  // namespace tilesim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "models/common/parameters.h"
+
+namespace tilesim {
+
+// How a step of a split MatMul is charged under the `cost` model: as its share of the op's
+// reduction, or of the native one.
+enum class KScaling : std::uint8_t { kOp, kNative };
+
+struct NativeTile {
+  std::int64_t width = 1;
+  std::int64_t height = 1;
+};
+
+// A config, checked and resolved: nothing is left to a default or to a contest problem.
+struct Hardware {
+  std::string name;
+  double clock_hz = 1e9;
+  int element_bytes = 2;
+  int cores = 1;
+
+  LinkParameters dram;
+  LinkParameters interconnect;
+  ScratchpadParameters scratchpad;
+  // The most that one step may hold. Below the capacity where a contest problem gave it.
+  Bytes working_set_limit;
+  DmaParameters dma;
+  SequencerParameters sequencer;
+
+  ComputeParameters compute;
+  std::vector<Product> instruction_tiles;  // `mma` only
+  bool full_edge_tiles = false;
+  NativeTile native;  // `cost` only
+  KScaling k_scaling = KScaling::kOp;
+
+  // Peak rates between memory and all cores, and one core.
+  Bandwidth chip_bandwidth() const;
+  Bandwidth core_bandwidth() const;
+};
+
+}  // namespace tilesim
