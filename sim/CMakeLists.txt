@@ -4,3 +4,8 @@ tilesim_layer(hardware USES common)
 tilesim_layer(schedule USES workload)
 tilesim_layer(lowering USES schedule hardware)
 tilesim_layer(analytic USES lowering)
+tilesim_layer(search USES analytic)
+tilesim_layer(formats USES schedule hardware LINKS nlohmann_json::nlohmann_json yaml-cpp)
+
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+tilesim_embed(tilesim_formats presets ${presets})

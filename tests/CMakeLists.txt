@@ -21,3 +21,4 @@ endfunction()
 
 tilesim_tests(models/common unit tilesim_common)
 tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)
+tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)

@@ -15,11 +15,18 @@ inline constexpr std::int64_t kOps = 1'000'000;
 // Keeps the end of any range within 32 bits.
 inline constexpr std::int64_t kExtent = 1'000'000'000;
 inline constexpr std::int64_t kTensorElements = std::int64_t{1} << 40;
+// `pack_k`, and each side of a storage tiling.
+inline constexpr std::int64_t kPack = 4096;
 // Any total of bytes, elements or multiply-adds. It leaves 64-bit sums room for one more term.
 inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
 inline constexpr std::int64_t kSteps = 1'000'000'000;
 inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
 inline constexpr std::int64_t kCores = 4096;
+inline constexpr std::int64_t kBuffers = 1024;
+// Of a memory, in bytes or elements.
+inline constexpr std::int64_t kCapacity = std::int64_t{1} << 46;
+// Any rate, time or cost in a file; and for a rate, its inverse.
+inline constexpr double kFigure = 1e15;
 
 inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;
 inline constexpr std::int64_t kVerifyMacs = std::int64_t{1} << 33;

@@ -47,24 +47,29 @@ std::string keyword(std::string_view text) {
   return word;
 }
 
-std::string suggestion(std::string_view given, const std::vector<std::string>& known) {
+std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& known,
+                                   std::size_t most_edits) {
   constexpr std::size_t kLongestCompared = 64;
   const std::string word = keyword(given.substr(0, kLongestCompared));
-  const std::string* nearest = nullptr;
-  std::size_t least = std::max<std::size_t>(2, word.size() / 2) + 1;
+  std::optional<std::string> best;
+  std::size_t least = most_edits + 1;
   for (const std::string& candidate : known) {
     const std::string other = keyword(candidate.substr(0, kLongestCompared));
     std::size_t distance = edit_distance(word, other);
-    const bool contained =
-        other.find(word) != std::string::npos || word.find(other) != std::string::npos;
-    if (contained && std::min(word.size(), other.size()) >= 3)
-      distance = std::min<std::size_t>(distance, 2);
+    const bool shortened = word.size() >= 4 && other.find(word) != std::string::npos;
+    if (shortened) distance = std::min<std::size_t>(distance, 2);
     if (distance < least && distance < std::max(word.size(), other.size())) {
       least = distance;
-      nearest = &candidate;
+      best = candidate;
     }
   }
-  if (nearest != nullptr) return fmt::format("did you mean '{}'?", *nearest);
+  return best;
+}
+
+std::string suggestion(std::string_view given, const std::vector<std::string>& known) {
+  if (const auto near = nearest(given, known, std::max<std::size_t>(2, given.size() / 2))) {
+    return fmt::format("did you mean '{}'?", *near);
+  }
   return known.empty() ? "there is none to choose from" : "choose from " + listed(known, 80);
 }
 

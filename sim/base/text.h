@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,10 @@ namespace tilesim {
 
 // Lower case, with '-' and ' ' as '_': the form in which keys and keywords are compared.
 std::string keyword(std::string_view text);
+
+// The one of `known` that is the fewest edits from `given`, or that `given` is short for.
+std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& known,
+                                   std::size_t most_edits);
 
 // What to say after "unknown x": the nearest of `known` if one is near, or else the choices.
 std::string suggestion(std::string_view given, const std::vector<std::string>& known);

@@ -30,6 +30,10 @@ struct TensorSpec {
 // A flag is 0 or 1, and a single number a list of one.
 using Attributes = std::map<std::string, std::vector<double>>;
 
+// The keys that any op may have in a file. All others are attributes.
+inline constexpr std::array<std::string_view, 7> kCommonOpKeys{
+    "name", "type", "inputs", "output", "tiling", "base_cost", "layer"};
+
 struct OpSpec {
   std::string name;
   std::string type;

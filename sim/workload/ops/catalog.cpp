@@ -40,7 +40,7 @@ double OpArguments::number(const std::string& name, double otherwise) {
   asked_.insert(name);
   const auto found = attributes_.find(name);
   if (found == attributes_.end()) return otherwise;
-  if (found->second.size() != 1) refuse("`{}` takes one number, not a list", name);
+  if (found->second.size() != 1) refuse("`{}` takes one number, or true or false", name);
   return found->second[0];
 }
 
@@ -60,8 +60,7 @@ std::optional<std::vector<std::int64_t>> OpArguments::integers(const std::string
 void OpArguments::refuse_unused_attributes() const {
   for (const auto& [name, value] : attributes_) {
     if (asked_.contains(name)) continue;
-    std::vector<std::string> known{"name",   "type",      "inputs", "output",
-                                   "tiling", "base_cost", "layer"};
+    std::vector<std::string> known(kCommonOpKeys.begin(), kCommonOpKeys.end());
     known.insert(known.end(), asked_.begin(), asked_.end());
     refuse("unknown key '{}'; {}", name, suggestion(name, known));
   }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "models/common/parameters.h"
+
+namespace tilesim {
+
+// The cycles for which `count` equal products keep a systolic array busy.
+Cycles systolic_cycles(const SystolicParameters& array, const Product& product, std::int64_t count);
+
+// The same for a unit that runs whole instruction tiles.
+Cycles mma_cycles(const Product& tile, double macs_per_cycle, const Product& product,
+                  std::int64_t count);
+
+}  // namespace tilesim

@@ -1,0 +1,197 @@
+#include "sim/formats/config/config.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/formats/config/keys.h"
+
+namespace tilesim {
+namespace {
+
+bool is_map(const Node& node) { return node.kind == Node::Kind::kMap; }
+
+bool names_another_model(const Node& section, const Node& overlay) {
+  const Node* before = section.find("model");
+  const Node* after = overlay.find("model");
+  return before != nullptr && after != nullptr && keyword(before->text) != keyword(after->text);
+}
+
+void merge(Node& base, const Node& overlay) {
+  for (const Node& entry : overlay.children) {
+    Node* existing = base.find(entry.key);
+    if (existing == nullptr) {
+      base.children.push_back(entry);
+    } else if (is_map(*existing) && is_map(entry) && !names_another_model(*existing, entry)) {
+      merge(*existing, entry);
+    } else {
+      *existing = entry;
+    }
+  }
+}
+
+// A map that has `value` at `path`.
+Node nested(std::string_view path, Node value) {
+  if (std::ranges::count(path, '.') >= limits::kNesting)
+    refuse("--set: the key has too many parts");
+  const std::size_t dot = path.find('.');
+  Node map{.kind = Node::Kind::kMap, .source = value.source};
+  map.children.push_back(dot == std::string_view::npos
+                             ? std::move(value)
+                             : nested(path.substr(dot + 1), std::move(value)));
+  map.children[0].key = path.substr(0, dot);
+  return map;
+}
+
+void forget_lines(Node& node) {
+  node.line = 0;
+  for (Node& child : node.children) forget_lines(child);
+}
+
+void require_known_keys(const Field& section, const std::string& prefix,
+                        std::vector<std::string> names = {}) {
+  const std::size_t first_setting = names.size();
+  for (const ConfigKey& key : config_keys()) {
+    if (!key.path.starts_with(prefix)) continue;
+    const std::string_view rest = key.path.substr(prefix.size());
+    const std::string name(rest.substr(0, rest.find('.')));
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  section.allow_keys(names);
+  for (std::size_t i = first_setting; i < names.size(); ++i) {
+    const std::optional<Field> entry = section.find(names[i]);
+    if (entry && find_config_key(prefix + names[i]) == nullptr)
+      require_known_keys(*entry, prefix + names[i] + ".");
+  }
+}
+
+Node load_tree(const std::string& name, const std::filesystem::path& folder,
+               std::vector<std::string>& chain);
+
+Node extended(Node own, const std::filesystem::path& folder, std::vector<std::string>& chain) {
+  const Field root(own);
+  root.require_known_version();
+  require_known_keys(root, "", {"version", "description", "extends"});
+  Node tree{.kind = Node::Kind::kMap, .source = own.source};
+  if (const std::optional<Field> parent = root.find("extends")) {
+    const std::string& name = parent->text();
+    tree = at_place(parent->place(), [&] { return load_tree(name, folder, chain); });
+  }
+  std::erase_if(own.children, [](const Node& entry) {
+    const std::string key = keyword(entry.key);
+    return key == "extends" || key == "version" || key == "description" || key == "$schema";
+  });
+  merge(tree, own);
+  return tree;
+}
+
+Node load_tree(const std::string& name, const std::filesystem::path& folder,
+               std::vector<std::string>& chain) {
+  std::vector<std::string> names;
+  for (const Preset& preset : presets()) {
+    if (keyword(preset.name) == keyword(name))
+      return extended(parse_yaml(preset.text, "preset " + preset.name), {}, chain);
+    names.push_back(preset.name);
+  }
+  const std::filesystem::path path = folder / name;
+  std::error_code unusable;
+  if (!std::filesystem::exists(path, unusable)) {
+    refuse("'{}' is neither a preset nor a file; the presets are {}", path.string(),
+           listed(names, names.size()));
+  }
+  const std::string identity = std::filesystem::weakly_canonical(path, unusable).string();
+  if (std::ranges::count(chain, identity) > 0)
+    refuse("'{}' extends itself, in a cycle; remove one `extends`", name);
+  if (std::ssize(chain) > limits::kExtendsDepth)
+    refuse("`extends` goes deeper than the limit of {} files", limits::kExtendsDepth);
+  chain.push_back(identity);
+  return extended(read_document(path), path.parent_path(), chain);
+}
+
+}  // namespace
+
+const std::vector<Preset>& presets() {
+  static const std::vector<Preset> all = [] {
+    std::vector<Preset> files{
+#include "presets.inc"
+    };
+    for (Preset& file : files) file.name = std::filesystem::path(file.name).stem();
+    return files;
+  }();
+  return all;
+}
+
+Config::Config(std::string name, Node root) : name_(std::move(name)), root_(std::move(root)) {}
+
+Config Config::load(const std::string& preset_or_path) {
+  std::vector<std::string> chain;
+  return {preset_or_path, load_tree(preset_or_path, {}, chain)};
+}
+
+Config Config::from_yaml(std::string_view text, const std::string& name) {
+  std::vector<std::string> chain;
+  return {name, extended(parse_yaml(text, name), {}, chain)};
+}
+
+// The assignments are gathered first, so that their order does not matter to a change of model.
+Config Config::with(const std::vector<std::string>& assignments) const {
+  Node overlay{.kind = Node::Kind::kMap};
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos || equals + 1 == assignment.size()) {
+      refuse("--set {}: expected key.path=VALUE, such as dma.buffers=3", assignment);
+    }
+    Node value = parse_yaml(assignment.substr(equals + 1), "--set");
+    value.source = std::make_shared<std::string>("--set");
+    forget_lines(value);
+    std::string path = assignment.substr(0, equals);
+    std::erase(path, ' ');
+    const Node one = nested(path, std::move(value));
+    require_known_keys(Field(one), "");
+    merge(overlay, one);
+  }
+  Config changed = *this;
+  merge(changed.root_, overlay);
+  return changed;
+}
+
+Config Config::with_defaults() const {
+  Config filled = *this;
+  for (const ConfigKey& key : config_keys()) {
+    const std::string section(key.path.substr(0, key.path.find('.')));
+    const std::optional<Field> stated = filled.find(key.path);
+    if (!key.model.empty()) {
+      const Field model = *filled.find(section + ".model");
+      const ConfigKey& model_key = *find_config_key(section + ".model");
+      if (model_key.choices[model.choice(model_key.choices)] != key.model) {
+        if (stated)
+          stated->fail(
+              "belongs to model '{}', and {}.model is '{}'; set that too, or remove the key",
+              key.model, section, model.text());
+        continue;
+      }
+    }
+    if (!stated && !key.fallback.empty())
+      merge(filled.root_,
+            nested(key.path, {.kind = Node::Kind::kScalar, .text = std::string(key.fallback)}));
+  }
+  return filled;
+}
+
+std::optional<Field> Config::find(std::string_view path) const {
+  std::optional<Field> field(root_);
+  for (std::size_t start = 0; field && start < path.size();) {
+    const std::size_t end = std::min(path.find('.', start), path.size());
+    field = field->find(path.substr(start, end - start));
+    start = end + 1;
+  }
+  return field;
+}
+
+std::string Config::to_yaml() const {
+  return fmt::format("version: {}\n{}", kFormatVersion, tilesim::to_yaml(root_));
+}
+
+}  // namespace tilesim

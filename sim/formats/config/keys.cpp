@@ -1,0 +1,57 @@
+#include "sim/formats/config/keys.h"
+
+#include <algorithm>
+
+namespace tilesim {
+
+const std::vector<ConfigKey>& config_keys() {
+  using enum KeyKind;
+  static const std::vector<ConfigKey> keys{
+      {"clock", kFrequency, "1 GHz"},
+      {"element_bytes", kCount, "2"},
+      {"cores", kCount, "1"},
+
+      {"dram.model", kChoice, "flat", "", {"flat"}},
+      {"dram.bandwidth", kBandwidth, "", "flat"},
+      {"dram.latency", kTime, "0 cycles"},
+
+      {"interconnect.bandwidth", kBandwidth, "unlimited"},
+      {"interconnect.latency", kTime, "0 cycles"},
+
+      {"scratchpad.capacity", kSize},
+      {"scratchpad.bandwidth", kBandwidth, "unlimited"},
+
+      {"dma.buffers", kCount, "2"},
+      {"dma.output_buffers", kCount, "64"},
+      {"dma.overlap", kChoice, "pipelined", "", {"pipelined", "lockstep"}},
+      {"dma.descriptor_cost", kTime, "0 cycles"},
+      {"dma.row_cost", kTime, "0 cycles"},
+      {"dma.bandwidth", kBandwidth, "unlimited"},
+      {"dma.store_bandwidth", kBandwidth},
+      {"dma.latency", kTime, "0 cycles"},
+
+      {"compute.model", kChoice, "cost", "", {"cost", "systolic", "mma"}},
+      {"compute.native", kList, "", "cost"},
+      {"compute.rows", kCount, "", "systolic"},
+      {"compute.cols", kCount, "", "systolic"},
+      {"compute.dataflow", kChoice, "ws", "systolic", {"os", "ws", "is"}},
+      {"compute.overlap_folds", kFlag, "false", "systolic"},
+      {"compute.tiles", kList, "", "mma"},
+      {"compute.macs_per_cycle", kNumber, "", "mma"},
+      {"compute.drain", kTime, "0 cycles"},
+      {"compute.write_out", kBandwidth, "unlimited"},
+      {"compute.edge_tiles", kChoice, "clipped", "", {"clipped", "full"}},
+      {"compute.accumulators", kChoice, "scratchpad", "", {"scratchpad", "registers"}},
+
+      {"vector.lanes", kCount, "128"},
+      {"analytic.k_scaling", kChoice, "op", "", {"op", "native"}},
+  };
+  return keys;
+}
+
+const ConfigKey* find_config_key(std::string_view path) {
+  const auto found = std::ranges::find(config_keys(), path, &ConfigKey::path);
+  return found == config_keys().end() ? nullptr : &*found;
+}
+
+}  // namespace tilesim

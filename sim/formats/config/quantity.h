@@ -1,0 +1,15 @@
+#pragma once
+
+#include "models/common/units.h"
+#include "sim/formats/document/field.h"
+
+// Numbers with units. A bare number is refused with the list of units, except a time of 0.
+namespace tilesim {
+
+Bytes read_size(const Field& field);
+double read_hertz(const Field& field);
+Cycles read_time(const Field& field, double clock_hz);
+// Also takes `unlimited`.
+Bandwidth read_bandwidth(const Field& field, double clock_hz);
+
+}  // namespace tilesim

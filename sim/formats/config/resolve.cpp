@@ -1,0 +1,143 @@
+#include "sim/formats/config/resolve.h"
+
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/formats/config/settings.h"
+
+namespace tilesim {
+namespace {
+
+constexpr std::int64_t kLargestUnit = 1 << 20;  // rows, columns or lanes
+
+LinkParameters read_link(Settings& settings, const std::string& section) {
+  return {settings.bandwidth(section + ".bandwidth"), settings.time(section + ".latency")};
+}
+
+void read_dram(Settings& settings, const std::optional<ContestMachine>& contest,
+               Hardware& hardware) {
+  if (contest && !settings.has("dram.bandwidth")) {
+    hardware.dram = {Bandwidth(contest->bandwidth * hardware.element_bytes),
+                     settings.time("dram.latency")};
+  } else {
+    hardware.dram = read_link(settings, "dram");
+  }
+}
+
+void read_dma(Settings& settings, Hardware& hardware) {
+  hardware.sequencer = {.buffers = settings.count("dma.buffers", limits::kBuffers),
+                        .output_buffers = settings.count("dma.output_buffers", limits::kBuffers),
+                        .lockstep = settings.choice("dma.overlap") == 1,
+                        .external_accumulators = settings.choice("compute.accumulators") == 1};
+  hardware.dma = {.descriptor_cost = settings.time("dma.descriptor_cost"),
+                  .row_cost = settings.time("dma.row_cost"),
+                  .bandwidth = settings.bandwidth("dma.bandwidth"),
+                  .store_bandwidth =
+                      settings.bandwidth(settings.has("dma.store_bandwidth") ? "dma.store_bandwidth"
+                                                                             : "dma.bandwidth"),
+                  .latency = settings.time("dma.latency")};
+}
+
+// The contest's capacity is that of one working set, with its double buffering hidden.
+void read_scratchpad(Settings& settings, const std::optional<ContestMachine>& contest,
+                     Hardware& hardware) {
+  hardware.scratchpad.bandwidth = settings.bandwidth("scratchpad.bandwidth");
+  if (contest && !settings.has("scratchpad.capacity")) {
+    hardware.working_set_limit = Bytes(contest->capacity.count() * hardware.element_bytes);
+    hardware.scratchpad.capacity = hardware.working_set_limit * hardware.sequencer.buffers;
+  } else {
+    hardware.scratchpad.capacity = hardware.working_set_limit =
+        settings.size("scratchpad.capacity");
+  }
+}
+
+NativeTile read_native(Settings& settings, const std::optional<ContestMachine>& contest) {
+  if (contest && !settings.has("compute.native"))
+    return {contest->native_width, contest->native_height};
+  const std::optional<Field> native = settings.require("compute.native");
+  if (!native) return {};
+  const std::vector<Field> sizes = native->items(2, "width, height");
+  return {sizes[0].integer(1, limits::kExtent), sizes[1].integer(1, limits::kExtent)};
+}
+
+std::vector<Product> read_instruction_tiles(Settings& settings) {
+  std::vector<Product> tiles;
+  const std::optional<Field> list = settings.require("compute.tiles");
+  if (!list) return tiles;
+  for (const Field& tile : list->items()) {
+    const std::vector<Field> sizes = tile.items(3, "m, n, k");
+    tiles.push_back({sizes[0].integer(1, kLargestUnit), sizes[1].integer(1, kLargestUnit),
+                     sizes[2].integer(1, kLargestUnit)});
+  }
+  if (tiles.empty()) list->fail("give at least one instruction tile, such as [[16, 16, 2]]");
+  return tiles;
+}
+
+void read_compute(Settings& settings, const std::optional<ContestMachine>& contest,
+                  Hardware& hardware) {
+  ComputeParameters& compute = hardware.compute;
+  compute = {.model = static_cast<ComputeModel>(settings.choice("compute.model")),
+             .lanes = settings.count("vector.lanes", kLargestUnit),
+             .drain = settings.time("compute.drain"),
+             .write_out = settings.bandwidth("compute.write_out")};
+  hardware.full_edge_tiles = settings.choice("compute.edge_tiles") == 1;
+  switch (compute.model) {
+    case ComputeModel::kCost:
+      hardware.native = read_native(settings, contest);
+      break;
+    case ComputeModel::kSystolic:
+      compute.systolic = {settings.count("compute.rows", kLargestUnit),
+                          settings.count("compute.cols", kLargestUnit),
+                          static_cast<Dataflow>(settings.choice("compute.dataflow")),
+                          settings.flag("compute.overlap_folds")};
+      compute.macs_per_cycle =
+          static_cast<double>(compute.systolic.rows * compute.systolic.columns);
+      break;
+    case ComputeModel::kMma:
+      hardware.instruction_tiles = read_instruction_tiles(settings);
+      compute.macs_per_cycle = settings.number("compute.macs_per_cycle");
+      break;
+  }
+}
+
+}  // namespace
+
+Hardware resolve_hardware(const Config& config, const std::optional<ContestMachine>& contest) {
+  Settings settings(config);
+  Hardware hardware{.name = config.name(),
+                    .clock_hz = settings.clock_hz(),
+                    .element_bytes = static_cast<int>(settings.count("element_bytes", 16)),
+                    .cores = static_cast<int>(settings.count("cores", limits::kCores)),
+                    .interconnect = read_link(settings, "interconnect"),
+                    .k_scaling = static_cast<KScaling>(settings.choice("analytic.k_scaling"))};
+  read_dram(settings, contest, hardware);
+  read_dma(settings, hardware);
+  read_scratchpad(settings, contest, hardware);
+  read_compute(settings, contest, hardware);
+  if (!settings.missing().empty()) {
+    refuse(
+        "hardware '{}' does not state {}{}; add each to the config or with --set, or use a "
+        "complete preset such as npu",
+        config.name(), listed(settings.missing(), 32),
+        contest ? "" : ", and this workload is no contest problem to take figures from");
+  }
+  return hardware;
+}
+
+Setup set_up(const WorkloadSpec& spec, const Config& config) {
+  Setup setup{resolve_hardware(config, spec.contest)};
+  setup.workload = build_workload(spec, setup.hardware.element_bytes);
+  if (setup.hardware.compute.model != ComputeModel::kCost) return setup;
+  for (const OpId id : setup.workload.order) {
+    if (setup.workload[id].base_cost || setup.workload[id].is_free) continue;
+    refuse(
+        "{}: {} has no `base_cost`, which compute.model 'cost' needs; add one, or use a systolic "
+        "or mma model",
+        spec.ops[index_of(id)].place, setup.workload.label(id));
+  }
+  return setup;
+}
+
+std::string default_preset(const WorkloadSpec& spec) { return spec.contest ? "contest" : "npu"; }
+
+}  // namespace tilesim

@@ -1,0 +1,58 @@
+#include "sim/search/plain_schedule.h"
+
+#include <algorithm>
+
+#include "sim/search/plain_tiles.h"
+
+namespace tilesim {
+namespace {
+
+// Walks back from the results. An op joins its consumers if they are all in one group, which so
+// far is all pointwise. Each group then has one output, so the order of those is an order for all.
+std::vector<std::vector<OpId>> epilogue_groups(const Workload& workload) {
+  constexpr std::size_t kNoGroup = -1;
+  std::vector<std::vector<OpId>> groups;
+  std::vector<std::size_t> group_of(workload.ops.size(), kNoGroup);
+  std::vector<bool> has_anchor;
+  for (auto id = workload.order.rbegin(); id != workload.order.rend(); ++id) {
+    const Op& op = workload[*id];
+    if (op.is_free) continue;
+    const Tensor& result = workload[op.output];
+    std::size_t group = result.is_output ? kNoGroup : group_of[index_of(result.consumers[0])];
+    const auto can_follow = [&](OpId consumer) {
+      const Tensor& next = workload[workload[consumer].output];
+      return group_of[index_of(consumer)] == group && workload[consumer].rule->is_pointwise() &&
+             next.whole == result.whole;
+    };
+    const bool anchors = !op.rule->is_pointwise();
+    if (group == kNoGroup || (anchors && has_anchor[group]) ||
+        !std::ranges::all_of(result.consumers, can_follow)) {
+      group = groups.size();
+      groups.emplace_back();
+      has_anchor.push_back(false);
+    }
+    groups[group].push_back(*id);
+    group_of[index_of(*id)] = group;
+    if (anchors) has_anchor[group] = true;
+  }
+  std::ranges::reverse(groups);
+  for (std::vector<OpId>& group : groups) std::ranges::reverse(group);
+  return groups;
+}
+
+}  // namespace
+
+Schedule plain_schedule(const Workload& workload, const Hardware& hardware) {
+  Schedule schedule;
+  for (const std::vector<OpId>& group : epilogue_groups(workload)) {
+    if (const std::optional<Subgraph> fused = plain_tiles(workload, group, hardware)) {
+      schedule.subgraphs.push_back(*fused);
+      continue;
+    }
+    for (const OpId op : group)
+      schedule.subgraphs.push_back(plain_tiles(workload, {op}, hardware).value_or(Subgraph{{op}}));
+  }
+  return schedule;
+}
+
+}  // namespace tilesim

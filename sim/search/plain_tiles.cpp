@@ -1,0 +1,202 @@
+#include "sim/search/plain_tiles.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "models/common/matrix_timing.h"
+#include "sim/analytic/roofline.h"
+#include "sim/base/limits.h"
+#include "sim/lowering/demand.h"
+#include "sim/lowering/step_builder.h"
+
+namespace tilesim {
+namespace {
+
+// What a step is taken to cost beyond its work, so that needlessly many steps lose.
+constexpr Cycles kStepOverhead{100};
+
+struct TileEstimate {
+  double traffic = 0;  // bytes, of the busiest core
+  Cycles time;
+  Bytes working_set;
+};
+
+// The first, a middle and the last of `count` things, with how many each stands for.
+std::vector<std::pair<std::int64_t, double>> samples_of(std::int64_t count) {
+  std::vector<std::pair<std::int64_t, double>> samples{{0, 1}};
+  if (count > 2) samples.emplace_back(count / 2, count - 2);
+  if (count > 1) samples.emplace_back(count - 1, 1);
+  return samples;
+}
+
+Cycles fill_and_padding(const Step& step, const Hardware& hardware) {
+  Cycles busy;
+  if (hardware.compute.model != ComputeModel::kSystolic) return busy;
+  for (const Task& task : step.tasks) {
+    const Work work = task.op->rule->work(task.result.box, task.k);
+    if (work.products > 0)
+      busy += systolic_cycles(hardware.compute.systolic, work.product, work.products);
+  }
+  return busy;
+}
+
+// From a few of the steps, each made after the step that really comes before it.
+TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) {
+  TileEstimate total;
+  Cycles unhidden;
+  const SubgraphPlan::Phase& phase = plan.phases[0];
+  StepBuilder builder(plan);
+  for (const auto& [row, rows] : samples_of(plan.grid.rows)) {
+    for (const auto& [column, columns] : samples_of(plan.grid.columns)) {
+      const TilePlace place{0, row, column};
+      const std::int64_t before = plan.walk.position_of(place) - hardware.cores;
+      if (before >= 0) builder.build(builder.enter_tile(phase, plan.walk.at(before)) - 1);
+      for (const auto& [index, steps] : samples_of(builder.enter_tile(phase, place))) {
+        const Step& step = builder.build(index);
+        const StepCost cost = cost_step(step, hardware);
+        const Cycles compute = std::max(cost.compute, fill_and_padding(step, hardware));
+        const double times = rows * columns * steps;
+        total.traffic +=
+            times * static_cast<double>((step.loaded.bytes + step.stored.bytes).count());
+        total.time += (std::max(compute, cost.memory) + kStepOverhead) * times;
+        total.working_set = std::max(total.working_set, working_set(plan, step, hardware).bytes);
+        unhidden = std::max(unhidden, std::min(compute, cost.memory));
+      }
+    }
+  }
+  const double share =
+      static_cast<double>(plan.grid.planes * ceil_div(plan.walk.length(), hardware.cores)) /
+      static_cast<double>(plan.walk.length());
+  return {total.traffic * share, total.time * share + unhidden, total.working_set};
+}
+
+// Rising: `unit` times powers of two, whole or not, and the extent itself.
+std::vector<std::int64_t> sizes_up_to(std::int64_t extent, std::int64_t unit) {
+  std::vector<std::int64_t> sizes;
+  for (std::int64_t size = 1; size < std::min(unit, extent); size *= 2) sizes.push_back(size);
+  for (std::int64_t size = unit; size < extent; size *= 2) sizes.push_back(size);
+  sizes.push_back(extent);
+  return sizes;
+}
+
+// The granularity that fills the matrix unit once.
+Granularity unit_tile(const Hardware& hardware) {
+  const SystolicParameters& array = hardware.compute.systolic;
+  if (hardware.compute.model == ComputeModel::kSystolic) {
+    const std::int64_t side = std::max(array.rows, array.columns);
+    return {side, side, side};
+  }
+  if (hardware.compute.model == ComputeModel::kCost)
+    return {hardware.native.width, hardware.native.height, 1};
+  Granularity unit;
+  for (const Product& tile : hardware.instruction_tiles)
+    unit = {std::max(unit.w, tile.n), std::max(unit.h, tile.m), std::max(unit.k, tile.k)};
+  return unit;
+}
+
+class TileChooser {
+ public:
+  TileChooser(const Workload& workload, const std::vector<OpId>& ops, const Hardware& hardware)
+      : workload_(workload), hardware_(hardware), candidate_{ops}, unit_(unit_tile(hardware)) {
+    const GridSize extent =
+        TensorTiles(workload[workload[ops.back()].output], Granularity{}).size();
+    most_ = {extent.columns, std::min(extent.rows, limits::kExtent), 1};
+    for (const OpId op : ops) {
+      if (workload[op].is_product()) most_.k = reduction_ = workload[op].reduction;
+    }
+    if (const std::optional<ContestMachine>& contest = workload.contest;
+        contest && hardware.compute.model == ComputeModel::kCost) {
+      most_ = {std::min(most_.w, contest->native_width), std::min(most_.h, contest->native_height),
+               std::min(most_.k, contest->native_width)};
+    }
+  }
+
+  std::optional<Subgraph> choose() {
+    const Bytes buffered(hardware_.scratchpad.capacity.count() /
+                         std::min<std::int64_t>(hardware_.sequencer.buffers, 4));
+    for (const bool relaxed : {false, true}) {
+      const Bytes room =
+          relaxed ? hardware_.working_set_limit : std::min(buffered, hardware_.working_set_limit);
+      for (const Choice& choice : choices(room, relaxed)) {
+        candidate_.granularity = choice.granularity;
+        candidate_.traversal = choice.traversal;
+        // The estimate saw only some of the steps.
+        if (cost_subgraph(SubgraphPlan(workload_, candidate_, {}), hardware_).working_set.bytes <=
+            hardware_.working_set_limit)
+          return candidate_;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Choice {
+    Granularity granularity;
+    Traversal traversal;
+    TileEstimate estimate;
+  };
+
+  // Up to the matrix unit's size, a product's tile grows evenly in all directions.
+  bool suits_unit(const Granularity& tile) const {
+    const std::int64_t side = std::max(tile.w, tile.h);
+    const auto covers = [&](std::int64_t Granularity::*axis) {
+      return tile.*axis >= std::min({side, unit_.*axis, most_.*axis});
+    };
+    return reduction_ == 0 ||
+           (covers(&Granularity::w) && covers(&Granularity::h) && covers(&Granularity::k));
+  }
+
+  bool could_fit(const Granularity& tile, Bytes room) const {
+    const Tensor& output = workload_[workload_[candidate_.ops.back()].output];
+    const TensorTiles tiles(output, tile);
+    const double steps = tiles.size().tiles() * static_cast<double>(ceil_div(
+                                                    std::max<std::int64_t>(reduction_, 1), tile.k));
+    return steps <= limits::kSteps && output.bytes(tiles.box({})->elements()) <= room;
+  }
+
+  // Best first.
+  std::vector<Choice> choices(Bytes room, bool relaxed) {
+    std::vector<Choice> found;
+    for (const std::int64_t w : sizes_up_to(most_.w, unit_.w)) {
+      for (const std::int64_t h : sizes_up_to(most_.h, unit_.h)) {
+        for (const std::int64_t k : sizes_up_to(most_.k, unit_.k)) {
+          if ((relaxed || suits_unit({w, h, k})) && could_fit({w, h, k}, room))
+            add_choices({w, h, k}, room, found);
+        }
+      }
+    }
+    std::ranges::stable_sort(found, {}, [](const Choice& choice) {
+      return std::tuple(choice.estimate.traffic, choice.estimate.time);
+    });
+    return found;
+  }
+
+  // The order matters only where a tile has one step, whose slices the next tile may keep.
+  void add_choices(const Granularity& tile, Bytes room, std::vector<Choice>& found) {
+    candidate_.granularity = tile;
+    for (const Traversal traversal : {Traversal::kRaster, Traversal::kColumn}) {
+      candidate_.traversal = traversal;
+      const SubgraphPlan plan(workload_, candidate_, {});
+      const TileEstimate estimate = estimate_tiles(plan, hardware_);
+      if (estimate.working_set > room) return;
+      found.push_back({tile, traversal, estimate});
+      if (tile.k < reduction_ || plan.grid.rows == 1 || plan.grid.columns == 1) return;
+    }
+  }
+
+  const Workload& workload_;
+  const Hardware& hardware_;
+  Subgraph candidate_;
+  Granularity unit_;
+  Granularity most_;
+  std::int64_t reduction_ = 0;
+};
+
+}  // namespace
+
+std::optional<Subgraph> plain_tiles(const Workload& workload, const std::vector<OpId>& ops,
+                                    const Hardware& hardware) {
+  return TileChooser(workload, ops, hardware).choose();
+}
+
+}  // namespace tilesim
