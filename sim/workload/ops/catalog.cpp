@@ -12,8 +12,15 @@ namespace {
 const OpCatalog& op_catalog() {
   static const OpCatalog catalog = [] {
     OpCatalog all;
+    add_assembly_ops(all);
+    add_convolution_ops(all);
+    add_lookup_ops(all);
     add_matmul_ops(all);
     add_pointwise_ops(all);
+    add_pooling_ops(all);
+    add_reduction_ops(all);
+    add_reshape_op(all);
+    add_selection_ops(all);
     return all;
   }();
   return catalog;
@@ -55,6 +62,13 @@ std::optional<std::vector<std::int64_t>> OpArguments::integers(const std::string
   std::vector<std::int64_t> values;
   for (const double value : found->second) values.push_back(whole_attribute(name, value));
   return values;
+}
+
+std::vector<std::int64_t> OpArguments::required_integers(const std::string& name,
+                                                         std::string_view meaning) {
+  std::optional<std::vector<std::int64_t>> values = integers(name);
+  if (!values) refuse("it needs `{}`, {}", name, meaning);
+  return std::move(*values);
 }
 
 void OpArguments::refuse_unused_attributes() const {

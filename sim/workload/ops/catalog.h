@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sim/workload/operator.h"
+#include "sim/workload/ops/indexing.h"
 #include "sim/workload/spec.h"
 
 namespace tilesim {
@@ -27,6 +28,7 @@ class OpArguments {
     return integer(name, otherwise ? 1 : 0) != 0;
   }
   std::optional<std::vector<std::int64_t>> integers(const std::string& name);
+  std::vector<std::int64_t> required_integers(const std::string& name, std::string_view meaning);
 
   void refuse_unused_attributes() const;
 
@@ -39,8 +41,15 @@ using OperatorPtr = std::shared_ptr<const Operator>;
 using OpCatalog = std::map<std::string, std::function<OperatorPtr(OpArguments&)>, std::less<>>;
 
 // Each file of this folder adds its ops.
+void add_assembly_ops(OpCatalog& catalog);
+void add_convolution_ops(OpCatalog& catalog);
+void add_lookup_ops(OpCatalog& catalog);
 void add_matmul_ops(OpCatalog& catalog);
 void add_pointwise_ops(OpCatalog& catalog);
+void add_pooling_ops(OpCatalog& catalog);
+void add_reduction_ops(OpCatalog& catalog);
+void add_reshape_op(OpCatalog& catalog);
+void add_selection_ops(OpCatalog& catalog);
 
 std::vector<std::string> op_types();
 

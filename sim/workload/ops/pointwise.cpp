@@ -74,6 +74,7 @@ double truth(bool value) { return value ? 1 : 0; }
 void add_unary_ops(OpCatalog& catalog) {
   const std::map<std::string, double (*)(double)> formulas{
       {"abs", [](double x) { return std::abs(x); }},
+      {"atan", [](double x) { return std::atan(x); }},
       {"cast", [](double x) { return x; }},
       {"ceil", [](double x) { return std::ceil(x); }},
       {"copy", [](double x) { return x; }},
@@ -86,8 +87,11 @@ void add_unary_ops(OpCatalog& catalog) {
       {"hard_sigmoid", [](double x) { return std::clamp(x / 6 + 0.5, 0.0, 1.0); }},
       {"hard_swish", [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }},
       {"identity", [](double x) { return x; }},
+      {"is_inf", [](double x) { return truth(std::isinf(x)); }},
+      {"is_nan", [](double x) { return truth(std::isnan(x)); }},
       {"leaky_relu", [](double x) { return x > 0 ? x : x / 100; }},
       {"log", [](double x) { return std::log(x); }},
+      {"mish", [](double x) { return x * std::tanh(std::log1p(std::exp(x))); }},
       {"neg", [](double x) { return -x; }},
       {"not", [](double x) { return truth(x <= 0); }},
       {"reciprocal", [](double x) { return 1 / x; }},
@@ -95,11 +99,14 @@ void add_unary_ops(OpCatalog& catalog) {
       {"round", [](double x) { return std::nearbyint(x); }},
       {"rsqrt", [](double x) { return 1 / std::sqrt(x); }},
       {"sigmoid", logistic},
+      {"sign", [](double x) { return truth(x > 0) - truth(x < 0); }},
       {"silu", [](double x) { return x * logistic(x); }},
       {"sin", [](double x) { return std::sin(x); }},
       {"softplus", [](double x) { return std::log1p(std::exp(x)); }},
+      {"softsign", [](double x) { return x / (1 + std::abs(x)); }},
       {"sqrt", [](double x) { return std::sqrt(x); }},
       {"square", [](double x) { return x * x; }},
+      {"tan", [](double x) { return std::tan(x); }},
       {"tanh", [](double x) { return std::tanh(x); }},
   };
   for (const auto& [type, formula] : formulas) {
@@ -117,14 +124,20 @@ void add_binary_ops(OpCatalog& catalog) {
       {"and", [](double a, double b) { return truth(a > 0 && b > 0); }},
       {"div", [](double a, double b) { return a / b; }},
       {"equal", [](double a, double b) { return truth(a == b); }},
+      {"fmod", [](double a, double b) { return std::fmod(a, b); }},
       {"greater", [](double a, double b) { return truth(a > b); }},
+      {"greater_equal", [](double a, double b) { return truth(a >= b); }},
       {"less", [](double a, double b) { return truth(a < b); }},
+      {"less_equal", [](double a, double b) { return truth(a <= b); }},
       {"max", [](double a, double b) { return std::max(a, b); }},
       {"min", [](double a, double b) { return std::min(a, b); }},
+      {"mod", [](double a, double b) { return a - b * std::floor(a / b); }},
       {"mul", [](double a, double b) { return a * b; }},
       {"or", [](double a, double b) { return truth(a > 0 || b > 0); }},
       {"pow", [](double a, double b) { return std::pow(a, b); }},
+      {"prelu", [](double a, double b) { return a > 0 ? a : a * b; }},
       {"sub", [](double a, double b) { return a - b; }},
+      {"xor", [](double a, double b) { return truth((a > 0) != (b > 0)); }},
   };
   for (const auto& [type, formula] : formulas) {
     catalog[type] = [apply = formula](OpArguments& arguments) {
@@ -159,6 +172,10 @@ void add_pointwise_ops(OpCatalog& catalog) {
     arguments.require_inputs(3, 3);
     return make_pointwise(arguments, [](Values x) { return x[0] > 0 ? x[1] : x[2]; });
   };
+  catalog["batch_norm"] = [](OpArguments& arguments) {
+    arguments.require_inputs(3, 3);
+    return make_pointwise(arguments, [](Values x) { return x[0] * x[1] + x[2]; });
+  };
   catalog["clip"] = [](OpArguments& arguments) {
     arguments.require_inputs(1, 1);
     const double least = arguments.number("min", -HUGE_VAL);
@@ -168,10 +185,9 @@ void add_pointwise_ops(OpCatalog& catalog) {
   };
   catalog["expand"] = [](OpArguments& arguments) {
     arguments.require_inputs(1, 1);
-    const std::optional<Shape> shape = arguments.integers("shape");
-    if (!shape) refuse("it needs `shape`, the shape to broadcast to");
+    const Shape shape = arguments.required_integers("shape", "the shape to broadcast to");
     return make_pointwise(
-        arguments, [](Values x) { return x[0]; }, *shape);
+        arguments, [](Values x) { return x[0]; }, shape);
   };
 }
 
