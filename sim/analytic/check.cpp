@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/analytic/closed_form.h"
 #include "sim/analytic/out_of_memory.h"
 #include "sim/base/error.h"
 #include "sim/base/limits.h"
@@ -56,7 +57,7 @@ Verdict check(const Workload& workload, const Schedule& schedule, const Hardware
   Verdict verdict{structural_errors(workload, schedule)};
   Bytes traffic;
   for_each_plan(workload, schedule, [&](std::size_t index, const SubgraphPlan& plan) {
-    const SubgraphCost& cost = verdict.subgraphs.emplace_back(cost_subgraph(plan, hardware));
+    const SubgraphCost& cost = verdict.subgraphs.emplace_back(closed_form_cost(plan, hardware));
     if (cost.working_set.bytes > hardware.working_set_limit)
       verdict.diagnostics.push_back(out_of_memory(plan, index, hardware));
     traffic += cost.loaded.bytes + cost.stored.bytes;

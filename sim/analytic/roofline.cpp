@@ -1,5 +1,7 @@
 #include "sim/analytic/roofline.h"
 
+#include <utility>
+
 #include "sim/base/error.h"
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
@@ -26,19 +28,6 @@ Cycles peak_compute(const Step& step, const Hardware& hardware) {
                          vector_ops / static_cast<double>(hardware.compute.lanes)));
 }
 
-void count_step(SubgraphCost& total, const Step& step, const Volume& space) {
-  ++total.steps;
-  total.loads += step.loads;
-  total.loaded += step.loaded;
-  total.stored += step.stored;
-  total.working_set = {std::max(total.working_set.elements, space.elements),
-                       std::max(total.working_set.bytes, space.bytes)};
-  if (total.loaded.bytes > Bytes(limits::kCount)) {
-    refuse("it loads more than the limit of {} bytes; use larger tiles",
-           with_commas(limits::kCount));
-  }
-}
-
 }  // namespace
 
 StepCost cost_step(const Step& step, const Hardware& hardware) {
@@ -46,23 +35,41 @@ StepCost cost_step(const Step& step, const Hardware& hardware) {
           (step.loaded.bytes + step.stored.bytes) / hardware.core_bandwidth()};
 }
 
-SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware) {
-  SubgraphCost total;
-  for (int core = 0; core < std::min<std::int64_t>(hardware.cores, plan.walk.length()); ++core) {
-    Cycles on_core;
-    StepStream steps(plan, core, hardware.cores);
-    while (const Step* step = steps.next()) {
-      const StepCost cost = cost_step(*step, hardware);
-      on_core += cost.cycles();
-      total.compute += cost.compute;
-      total.memory += cost.memory;
-      count_step(total, *step, working_set(plan, *step, hardware));
-    }
-    total.cycles = std::max(total.cycles, on_core);
+void CostSum::add(int core, const Step& step, std::int64_t times) {
+  if (step.loaded.bytes.count() > (limits::kCount - total_.loaded.bytes.count()) / times) {
+    refuse("it loads more than the limit of {} bytes; use larger tiles",
+           with_commas(limits::kCount));
   }
-  total.cycles =
-      std::max(total.cycles, (total.loaded.bytes + total.stored.bytes) / hardware.chip_bandwidth());
+  if (std::exchange(core_, core) != core) on_core_ = {};
+  const StepCost cost = cost_step(step, hardware_);
+  const auto weight = static_cast<double>(times);
+  on_core_ += cost.cycles() * weight;
+  total_.cycles = std::max(total_.cycles, on_core_);
+  total_.compute += cost.compute * weight;
+  total_.memory += cost.memory * weight;
+  total_.steps += times;
+  total_.loads += step.loads * times;
+  total_.loaded += {step.loaded.elements * times, step.loaded.bytes * times};
+  total_.stored += {step.stored.elements * times, step.stored.bytes * times};
+  const Volume space = working_set(plan_, step, hardware_);
+  total_.working_set = {std::max(total_.working_set.elements, space.elements),
+                        std::max(total_.working_set.bytes, space.bytes)};
+}
+
+SubgraphCost CostSum::total() const {
+  SubgraphCost total = total_;
+  total.cycles = std::max(total.cycles,
+                          (total.loaded.bytes + total.stored.bytes) / hardware_.chip_bandwidth());
   return total;
+}
+
+SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware) {
+  CostSum sum(plan, hardware);
+  for (int core = 0; core < std::min<std::int64_t>(hardware.cores, plan.walk.length()); ++core) {
+    StepStream steps(plan, core, hardware.cores);
+    while (const Step* step = steps.next()) sum.add(core, *step, 1);
+  }
+  return sum.total();
 }
 
 }  // namespace tilesim

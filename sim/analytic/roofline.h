@@ -31,6 +31,23 @@ struct SubgraphCost {
 
 // One core takes the sum of its steps. The subgraph takes as long as its slowest core, and at
 // least as long as the traffic of all cores needs.
+class CostSum {
+ public:
+  CostSum(const SubgraphPlan& plan, const Hardware& hardware) : plan_(plan), hardware_(hardware) {}
+
+  // Give it the cores one after another.
+  void add(int core, const Step& step, std::int64_t times);
+  SubgraphCost total() const;
+
+ private:
+  const SubgraphPlan& plan_;
+  const Hardware& hardware_;
+  SubgraphCost total_;
+  int core_ = 0;
+  Cycles on_core_;
+};
+
+// Step by step: the definition that closed_form_cost() is held to.
 SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware);
 
 }  // namespace tilesim

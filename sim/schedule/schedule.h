@@ -21,6 +21,13 @@ enum class Traversal : std::uint8_t { kRaster, kSnake, kColumn, kColumnSnake };
 inline constexpr std::array<std::string_view, 4> kTraversalNames{"raster", "snake", "column",
                                                                  "column_snake"};
 
+constexpr bool goes_down(Traversal traversal) {
+  return traversal == Traversal::kColumn || traversal == Traversal::kColumnSnake;
+}
+constexpr bool snakes(Traversal traversal) {
+  return traversal == Traversal::kSnake || traversal == Traversal::kColumnSnake;
+}
+
 enum class OutputMode : std::uint8_t { kAuto, kInterleaved, kSequential };
 inline constexpr std::array<std::string_view, 3> kOutputModeNames{"auto", "interleaved",
                                                                   "sequential"};

@@ -13,15 +13,10 @@ Range nth_part(std::int64_t part, std::int64_t length, std::int64_t extent) {
   return Range::between(part * length, std::min((part + 1) * length, extent));
 }
 
-bool goes_down(Traversal traversal) {
-  return traversal == Traversal::kColumn || traversal == Traversal::kColumnSnake;
-}
-
 // The place along line number `line`, or the other way round: a snake reverses odd lines.
 std::int64_t along_line(Traversal traversal, std::int64_t line, std::int64_t place,
                         std::int64_t length) {
-  const bool snakes = traversal == Traversal::kSnake || traversal == Traversal::kColumnSnake;
-  return snakes && line % 2 == 1 ? length - 1 - place : place;
+  return snakes(traversal) && line % 2 == 1 ? length - 1 - place : place;
 }
 
 }  // namespace

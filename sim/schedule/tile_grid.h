@@ -70,6 +70,10 @@ class TileWalk {
   TileWalk(const Subgraph& subgraph, const GridSize& size);
 
   std::int64_t length() const { return size_.planes * size_.rows * size_.columns; }
+  // Nothing for a listed order.
+  std::optional<Traversal> traversal() const {
+    return listed_.empty() ? std::optional(traversal_) : std::nullopt;
+  }
   TilePlace at(std::int64_t position) const;
   std::int64_t position_of(const TilePlace& place) const;
 

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "models/common/matrix_timing.h"
-#include "sim/analytic/roofline.h"
+#include "sim/analytic/closed_form.h"
 #include "sim/base/limits.h"
 #include "sim/lowering/demand.h"
 #include "sim/lowering/step_builder.h"
@@ -121,8 +121,8 @@ class TileChooser {
         candidate_.granularity = choice.granularity;
         candidate_.traversal = choice.traversal;
         // The estimate saw only some of the steps.
-        if (cost_subgraph(SubgraphPlan(workload_, candidate_, {}), hardware_).working_set.bytes <=
-            hardware_.working_set_limit)
+        if (closed_form_cost(SubgraphPlan(workload_, candidate_, {}), hardware_)
+                .working_set.bytes <= hardware_.working_set_limit)
           return candidate_;
       }
     }

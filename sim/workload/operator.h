@@ -47,6 +47,10 @@ class Operator {
 
   // Each element comes from the same place in each operand, so they share a storage tiling.
   virtual bool is_pointwise() const { return false; }
+  // Whatever the box, each axis of each need is one and the same axis of the box, or `k`, or the
+  // operand's whole axis; and sizes alone decide the work, but for the last part of `k`. The steps
+  // of such ops repeat, and are costed in closed form.
+  virtual bool copies_ranges() const { return is_pointwise(); }
   // The result is [batch, channels, height, width], and is tiled by pixels and channels.
   virtual bool makes_image() const { return false; }
   // An index operand has no say in the result's dtype.

@@ -54,6 +54,8 @@ class MatMul final : public Operator {
 
   std::int64_t reduction() const override { return left_.reduced(); }
 
+  bool copies_ranges() const override { return true; }
+
   std::optional<int> reduced_axis(int operand) const override {
     if (operand > 1) return std::nullopt;
     return (operand == 0 ? left_ : right_).reduced_axis;

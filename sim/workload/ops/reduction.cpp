@@ -44,6 +44,8 @@ class Reduce final : public Operator {
         keep_axes_(keep_axes),
         fold_(fold) {}
 
+  bool copies_ranges() const override { return true; }
+
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     needs.push_back(lanes_need(sources_of(box), reduced_));
   }
@@ -98,6 +100,8 @@ class LaneMap final : public Operator {
       operands_.push_back(whole_box(shape));
     }
   }
+
+  bool copies_ranges() const override { return true; }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     needs.push_back(lanes_need(lanes_of(box), reduced_));

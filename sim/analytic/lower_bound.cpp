@@ -1,0 +1,111 @@
+#include "sim/analytic/lower_bound.h"
+
+#include <algorithm>
+
+#include "sim/lowering/demand.h"
+
+namespace tilesim {
+namespace {
+
+std::vector<Box> boxes_needed(const Op& op, int operand, const Box& box) {
+  std::vector<Need> needs;
+  op.rule->needs(box, op.rule->whole_reduction(), needs);
+  std::vector<Box> boxes;
+  for (const Need& need : needs) {
+    if (need.operand == operand) boxes.push_back(need.box);
+  }
+  return boxes;
+}
+
+// Small tiles of a strided op skip what lies between their needs.
+bool leaves_gaps(const Op& op, int operand, const Box& whole, int axis) {
+  Box part = whole;
+  part[axis] = {whole[axis].size / 2 - 1, 1};
+  const std::vector<Box> first = boxes_needed(op, operand, part);
+  ++part[axis].begin;
+  const std::vector<Box> second = boxes_needed(op, operand, part);
+  if (first.size() != 1 || second.size() != 1) return true;
+  for (int along = 0; along < kMaxRank; ++along) {
+    const Range a = first[0][along];
+    const Range b = second[0][along];
+    if (b.begin > a.end() || a.begin > b.end()) return true;
+  }
+  return false;
+}
+
+// Whether the whole of the op's result needs the whole of an operand, however it is tiled.
+bool reads_all(const Workload& workload, const Op& op, int operand) {
+  if (op.rule->copies_ranges()) return true;
+  if (op.rule->holds_indices(1)) return op.rule->holds_indices(operand);
+  const Box& whole = workload[op.output].whole;
+  if (boxes_needed(op, operand, whole) != std::vector{workload[op.inputs[operand]].whole})
+    return false;
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    if (whole[axis].size > 1 && leaves_gaps(op, operand, whole, axis)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool must_be_stored(const Workload& workload, TensorId tensor) {
+  return workload[tensor].is_output ||
+         std::ranges::any_of(workload[tensor].consumers,
+                             [&](OpId consumer) { return workload[consumer].is_free; });
+}
+
+LowerBounds::LowerBounds(const Workload& workload, const Hardware& hardware)
+    : workload_(workload),
+      hardware_(hardware),
+      busy_(workload.ops.size()),
+      traffic_(workload.tensors.size()) {
+  std::vector<bool> needed_whole(workload.tensors.size());
+  std::vector<bool> may_be_strip(workload.tensors.size());
+  const auto need_whole = [&](TensorId id, bool must_move) {
+    needed_whole[index_of(id)] = true;
+    traffic_[index_of(id)] = workload[id].bytes(workload[id].whole.elements());
+    if (must_move) unavoidable_.push_back(id);
+  };
+  for (auto id = workload.order.rbegin(); id != workload.order.rend(); ++id) {
+    const Op& op = workload[*id];
+    if (op.is_free) continue;
+    if (must_be_stored(workload, op.output)) need_whole(op.output, true);
+    const bool is_strip = may_be_strip[index_of(op.output)];
+    for (const TensorId input : op.inputs) {
+      if (is_strip || op.is_product()) may_be_strip[index_of(input)] = true;
+    }
+    if (!needed_whole[index_of(op.output)]) continue;
+    for (int operand = 0; operand < std::ssize(op.inputs); ++operand) {
+      const TensorId input = op.inputs[operand];
+      const std::optional<OpId> producer = workload[input].producer;
+      if (!needed_whole[index_of(input)] && reads_all(workload, op, operand))
+        need_whole(input, !producer || workload[*producer].is_free);
+    }
+    const Piece result{op.output, Follows::kNeither, Follows::kNeither, true,
+                       workload[op.output].whole};
+    const Task task{&op, result, op.rule->whole_reduction(), is_strip};
+    const Work work = op.rule->work(result.box, task.k);
+    busy_[index_of(*id)] =
+        hardware.compute.model == ComputeModel::kCost
+            ? Busy{stated_cost(task, hardware)}
+            : Busy{Cycles(static_cast<double>(work.macs) / hardware.compute.macs_per_cycle),
+                   Cycles(static_cast<double>(work.vector_ops) / hardware.compute.lanes)};
+  }
+}
+
+Cycles LowerBounds::of_workload() const { return of(workload_.order, unavoidable_); }
+
+Cycles LowerBounds::of(std::span<const OpId> ops, std::span<const TensorId> moved) const {
+  Busy sum;
+  for (const OpId op : ops) {
+    sum.matrix += busy_[index_of(op)].matrix;
+    sum.vector += busy_[index_of(op)].vector;
+  }
+  const Bandwidth peak =
+      std::min(hardware_.chip_bandwidth(), hardware_.core_bandwidth() * hardware_.cores);
+  Cycles memory;
+  for (const TensorId tensor : moved) memory += traffic_[index_of(tensor)] / peak;
+  return std::max(std::max(sum.matrix, sum.vector) * (1.0 / hardware_.cores), memory);
+}
+
+}  // namespace tilesim

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "sim/analytic/check.h"
+
+namespace tilesim {
+
+// The simulated cycles of each subgraph of a valid schedule. It gives up, with nothing, as soon as
+// `must_stop` says so.
+using Simulator = std::function<std::optional<std::vector<Cycles>>(
+    const Schedule& schedule, const std::function<bool()>& must_stop)>;
+
+struct SearchProgress {
+  std::string_view activity;
+  double share_done = 0;  // of the budget, from 0 to 1
+  Cycles best;            // by the measure of that activity
+};
+
+// With no `seconds`, the same options give the same schedule. With no budget at all, the search
+// ends when it stops finding better schedules.
+struct SearchOptions {
+  bool strict = false;  // keep to the contest's rules, on a contest problem
+  std::uint64_t seed = 1;
+  std::optional<double> seconds;
+  std::optional<std::int64_t> iterations;  // schedules to cost; 0 only tunes the plain one's tiles
+  Simulator simulator;                     // if given, it decides, in place of the roofline
+  std::function<bool()> interrupted;
+  std::function<void(const SearchProgress&)> on_progress;
+};
+
+enum class SearchEnd : std::uint8_t { kLowerBound, kConverged, kIterations, kTime, kInterrupted };
+
+// What simulation made of the roofline's own pick.
+struct SimulatedChoice {
+  Cycles roofline_pick_analytic;
+  // Nothing where there was no time to simulate that schedule.
+  std::optional<Cycles> roofline_pick;
+  std::optional<Cycles> chosen;
+  std::int64_t simulations = 0;
+};
+
+struct SearchResult {
+  // Valid, unless an op does not fit the scratchpad: then `verdict` says which needs how much.
+  Schedule schedule;
+  Verdict verdict;
+  Cycles lower_bound;  // on the analytic cycles of any schedule
+  std::int64_t iterations = 0;
+  SearchEnd end = SearchEnd::kConverged;
+  std::optional<SimulatedChoice> simulated;
+};
+
+// Searches fusion, recomputation, retention, tile sizes, traversal and output order.
+SearchResult search_schedule(const Workload& workload, const Hardware& hardware,
+                             const SearchOptions& options);
+
+}  // namespace tilesim
