@@ -1,6 +1,6 @@
 tilesim_layer(base USES common)
 tilesim_layer(workload USES base LINKS Eigen3::Eigen)
-tilesim_layer(hardware USES common)
+tilesim_layer(hardware USES banked)
 tilesim_layer(schedule USES workload)
 tilesim_layer(lowering USES schedule hardware)
 tilesim_layer(analytic USES lowering)

@@ -4,24 +4,44 @@
 
 namespace tilesim {
 
-// A fold is one array-sized piece of the stationary matrix. The other dimension streams through
-// it, and takes rows + columns - 2 more cycles to cross the array. A stationary operand must first
-// be shifted in, a row a cycle. Where folds overlap, the next one is shifted in behind this one's
-// stream, so the fill and the drain are paid once.
+namespace {
+
+// A fold is one array-sized piece of the stationary matrix. The other dimension streams through it.
+struct Folds {
+  double count;
+  std::int64_t streamed;
+  std::int64_t preload;  // a stationary operand is shifted in, a row a cycle
+};
+
+Folds folds_of(const SystolicParameters& array, const Product& product, std::int64_t count) {
+  const auto [m, n, k] = product;
+  const auto folds = [&](std::int64_t down, std::int64_t across) {
+    return static_cast<double>(count) *
+           static_cast<double>(ceil_div(down, array.rows) * ceil_div(across, array.columns));
+  };
+  if (array.dataflow == Dataflow::kOutputStationary) return {folds(m, n), k, 0};
+  if (array.dataflow == Dataflow::kWeightStationary) return {folds(k, n), m, array.rows};
+  return {folds(k, m), n, array.rows};
+}
+
+}  // namespace
+
+// A stream takes rows + columns - 2 more cycles to cross the array. Where folds overlap, the next
+// is shifted in behind this one's stream, so that only the first pays for the fill and the drain.
 Cycles systolic_cycles(const SystolicParameters& array, const Product& product,
                        std::int64_t count) {
-  const auto [m, n, k] = product;
-  const bool preloads = array.dataflow != Dataflow::kOutputStationary;
-  const bool inputs_stay = array.dataflow == Dataflow::kInputStationary;
-  const double folds = static_cast<double>(count) *
-                       static_cast<double>(ceil_div(preloads ? k : m, array.rows)) *
-                       static_cast<double>(ceil_div(inputs_stay ? m : n, array.columns));
-  const std::int64_t streamed = preloads ? (inputs_stay ? n : m) : k;
-  const std::int64_t preload = preloads ? array.rows : 0;
-  const auto lone_fold = static_cast<double>(preload + streamed + array.rows + array.columns - 2);
-  const double further_fold =
-      array.overlap_folds ? static_cast<double>(std::max(streamed, preload)) : lone_fold;
-  return Cycles(lone_fold + (folds - 1) * further_fold);
+  const Folds folds = folds_of(array, product, count);
+  const auto lone =
+      static_cast<double>(folds.preload + folds.streamed + array.rows + array.columns - 2);
+  const double further =
+      array.overlap_folds ? static_cast<double>(std::max(folds.streamed, folds.preload)) : lone;
+  return Cycles(lone + (folds.count - 1) * further);
+}
+
+Cycles systolic_streaming_cycles(const SystolicParameters& array, const Product& product,
+                                 std::int64_t count) {
+  const Folds folds = folds_of(array, product, count);
+  return Cycles(folds.count * static_cast<double>(folds.streamed));
 }
 
 Cycles mma_cycles(const Product& tile, double macs_per_cycle, const Product& product,

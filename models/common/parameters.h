@@ -54,4 +54,11 @@ struct ComputeParameters {
   Bandwidth write_out = kUnlimited;
 };
 
+struct CoreParameters {
+  ScratchpadParameters scratchpad;
+  DmaParameters dma;
+  ComputeParameters compute;
+  SequencerParameters sequencer;
+};
+
 }  // namespace tilesim

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "models/banked/dram_parameters.h"
 #include "models/common/parameters.h"
 
 namespace tilesim {
@@ -24,7 +25,7 @@ struct Hardware {
   int element_bytes = 2;
   int cores = 1;
 
-  LinkParameters dram;
+  DramParameters dram;
   LinkParameters interconnect;
   ScratchpadParameters scratchpad;
   // The most that one step may hold. Below the capacity where a contest problem gave it.

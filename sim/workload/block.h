@@ -4,12 +4,10 @@
 #include <vector>
 
 #include "models/common/box.h"
+#include "models/common/value_store.h"
 #include "models/common/view.h"
 
 namespace tilesim {
-
-// What a read finds where no value was put. It is finite, so that it survives into the result.
-inline constexpr double kMissingValue = -1234.5;
 
 // The values of a box of a tensor, in row-major order. Only the value check uses values.
 class Block {

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "models/common/box.h"
+#include "models/common/region.h"
+
+// What the modules report as they run. A record is made when its times are decided, so it may
+// speak of the future, but never of a start before RecordSink::on_time's last time.
+namespace tilesim {
+
+enum class Unit : std::uint8_t { kMatrix, kVector, kDram, kCache, kDma, kPort, kInterconnect };
+inline constexpr std::size_t kUnitCount = 7;
+
+// Time that a unit takes beyond moving or computing useful data at its peak rate.
+enum class Loss : std::uint8_t {
+  kDramLatency,
+  kPartialBursts,
+  kRowMisses,
+  kBankGroups,
+  kChannelImbalance,
+  kTurnaround,
+  kRefresh,
+  kCacheLatency,
+  kCacheMisses,
+  kInterconnect,
+  kDmaIssue,
+  kDmaLink,
+  kDmaLatency,
+  kScratchpadPort,
+  kArrayFill,
+  kPadding,
+  kDrain,
+  kWriteOut,
+};
+inline constexpr std::size_t kLossCount = 18;
+
+// What a command is for. The modules only pass it on.
+struct Label {
+  std::int32_t id = -1;  // of a tensor for a transfer, of an op for a stage
+  Box box;
+};
+
+// A unit is occupied. What `lost` leaves of the time is useful work.
+struct BusyRecord {
+  Unit unit{};
+  int core = 0;          // that it works for
+  std::int32_t id = -1;  // see Label
+  Cycles start;
+  Cycles end;
+  std::array<Cycles, kLossCount> lost{};
+
+  BusyRecord& lose(Loss loss, Cycles cycles) {
+    lost[static_cast<std::size_t>(loss)] += cycles;
+    return *this;
+  }
+};
+
+// Data is under way, and occupies no unit.
+struct DelayRecord {
+  Loss loss{};
+  int core = 0;
+  Cycles start;
+  Cycles end;
+};
+
+// How a memory served one access.
+struct Service {
+  Cycles start;
+  Cycles end;   // of its use of the memory
+  Cycles done;  // the latency later
+  Bytes moved;  // in whole bursts
+  Bytes cache_hits;
+  std::int64_t row_hits = 0;
+  std::int64_t activations = 0;
+};
+
+struct TransferRecord {
+  int core = 0;
+  std::int64_t step = 0;
+  Direction direction{};
+  bool on_chip = false;  // from another core's scratchpad
+  const Label& label;
+  const Region& region;
+  Cycles start;  // the DMA takes it up
+  Cycles done;
+  Service service;
+};
+
+// When the things that a step's compute waits for came, in the order in which it needs them.
+struct Readiness {
+  Cycles buffer_free;
+  Cycles admitted;  // its slices have space
+  Cycles dma_done;  // the DMA's own work on the loads
+  Cycles memory_done;
+  Cycles loaded;
+  Cycles output_space;
+};
+
+struct ComputeRecord {
+  int core = 0;
+  std::int64_t step = 0;
+  Unit unit{};
+  bool is_write_out = false;
+  Label label;
+  std::int64_t macs = 0;  // useful ones
+  Readiness readiness;
+  Cycles operands_asked;  // from the scratchpad's port
+  Cycles start;
+  Cycles end;
+};
+
+// A step's slices were in the scratchpad from `admitted` to `freed`.
+struct StepRecord {
+  int core = 0;
+  std::int64_t step = 0;
+  Cycles admitted;
+  Cycles freed;
+  bool waited_for_space = false;
+};
+
+struct OccupancyRecord {
+  int core = 0;
+  Cycles time;
+  Bytes used;
+};
+
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  virtual void on_time(Cycles /*now*/) {}
+  virtual void on_busy(const BusyRecord& /*record*/) {}
+  virtual void on_delay(const DelayRecord& /*record*/) {}
+  virtual void on_transfer(const TransferRecord& /*record*/) {}
+  virtual void on_compute(const ComputeRecord& /*record*/) {}
+  virtual void on_step(const StepRecord& /*record*/) {}
+  virtual void on_occupancy(const OccupancyRecord& /*record*/) {}
+};
+
+// Totals that are kept whether or not anything listens. Those of cores are summed over the cores.
+struct Usage {
+  std::array<Cycles, kUnitCount> busy{};
+  Bytes dram_read;
+  Bytes dram_written;
+  Bytes cache_hits;
+  Bytes cache_misses;
+  Bytes peak_scratchpad;  // of any core
+
+  Cycles& operator[](Unit unit) { return busy[static_cast<std::size_t>(unit)]; }
+  Cycles operator[](Unit unit) const { return busy[static_cast<std::size_t>(unit)]; }
+};
+
+// Where modules report. Without a sink they make no records.
+struct Probe {
+  Usage usage;
+  RecordSink* sink = nullptr;
+
+  void delay(Loss loss, int core, Cycles start, Cycles end) const {
+    if (sink != nullptr && end > start) sink->on_delay({loss, core, start, end});
+  }
+};
+
+}  // namespace tilesim
