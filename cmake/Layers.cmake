@@ -11,7 +11,8 @@ endforeach()
 # A folder compiles as one unit: the libraries' headers are most of the compile and lint time.
 function(tilesim_compile_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
-                         -Wno-missing-field-initializers $<$<BOOL:${TILESIM_WERROR}>:-Werror>)
+                         -Wno-missing-field-initializers -fno-semantic-interposition
+                         $<$<BOOL:${TILESIM_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 

@@ -5,7 +5,18 @@ tilesim_layer(schedule USES workload)
 tilesim_layer(lowering USES schedule hardware)
 tilesim_layer(analytic USES lowering)
 tilesim_layer(search USES analytic)
+tilesim_layer(engine SYSTEMC USES lowering modules LINKS cereal::cereal)
 tilesim_layer(formats USES schedule hardware LINKS nlohmann_json::nlohmann_json yaml-cpp)
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 tilesim_embed(tilesim_formats presets ${presets})
+
+tilesim_layer(report USES analytic engine LINKS nlohmann_json::nlohmann_json)
+tilesim_layer(cli USES report formats search
+              LINKS Boost::program_options nlohmann_json::nlohmann_json)
+
+add_executable(tilesim cli/main.cpp)
+tilesim_compile_options(tilesim)
+target_link_libraries(tilesim PRIVATE tilesim_cli)
+target_compile_definitions(tilesim PRIVATE TILESIM_VERSION="${PROJECT_VERSION}")
+set_target_properties(tilesim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -22,3 +22,20 @@ endfunction()
 tilesim_tests(models/common unit tilesim_common)
 tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)
 tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)
+
+find_package(benchmark REQUIRED)
+file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(tilesim_bench ${benchmarks})
+tilesim_compile_options(tilesim_bench)
+target_include_directories(tilesim_bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tilesim_bench PRIVATE tilesim_cli benchmark::benchmark)
+
+# Debian's own Python, since that is the one that sees Debian's packages.
+find_program(TILESIM_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(path IN LISTS cli_tests)
+  cmake_path(GET path STEM name)
+  add_test(NAME cli.${name} COMMAND ${TILESIM_PYTHON} -B -m unittest -v ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli.${name} PROPERTIES LABELS cli ENVIRONMENT TILESIM=$<TARGET_FILE:tilesim>)
+endforeach()

@@ -92,4 +92,24 @@ View View::of_copy(const Box& box) const {
   return copy;
 }
 
+std::vector<std::pair<Box, View>> View::exact_parts(const Box& box) const {
+  const Range all = box[packed_axis];
+  const std::int64_t first_whole = std::min<std::int64_t>(round_up(all.begin, pack), all.end());
+  const std::int64_t end_whole = std::max<std::int64_t>(all.end() - all.end() % pack, first_whole);
+  std::vector<std::pair<Box, View>> parts;
+  for (const Range range :
+       {Range::between(all.begin, first_whole), Range::between(first_whole, end_whole),
+        Range::between(end_whole, all.end())}) {
+    if (range.size == 0) continue;
+    auto& [part, view] = parts.emplace_back(box, *this);
+    part[packed_axis] = range;
+    if (range.size >= pack) continue;
+    // Within one pack, a step of the index is one element.
+    view.pack = 1;
+    view.stride[packed_axis] = 1;
+    view.offset += offset_of(part.origin()) - view.offset_of(part.origin());
+  }
+  return parts;
+}
+
 }  // namespace tilesim

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "models/common/box.h"
 #include "models/common/region.h"
@@ -37,6 +39,10 @@ struct View {
 
   // The view of the copy that region(box) leaves in a buffer, with the same logical indices.
   View of_copy(const Box& box) const;
+
+  // Parts of `box`, each with a view whose region() touches nothing outside it. A store needs
+  // these: unlike a load, it cannot move the rest of a pack too.
+  std::vector<std::pair<Box, View>> exact_parts(const Box& box) const;
 };
 
 }  // namespace tilesim

@@ -21,6 +21,7 @@ inline constexpr std::int64_t kPack = 4096;
 inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
 inline constexpr std::int64_t kSteps = 1'000'000'000;
 inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
+inline constexpr std::int64_t kPatternBursts = 1'000'000'000;
 inline constexpr std::int64_t kCores = 4096;
 inline constexpr std::int64_t kBuffers = 1024;
 // Of a memory, in bytes or elements.

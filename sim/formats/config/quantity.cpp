@@ -59,6 +59,8 @@ Bytes read_size(const Field& field) {
 }
 
 double read_hertz(const Field& field) {
+  if (keyword(field.text()).ends_with("ns"))
+    return 1e9 / read_quantity(field, {{"ns", 1}}, "GHz, or a period in ns", 1e-6, 1e9);
   return read_quantity(field, {{"Hz", 1}, {"kHz", 1e3}, {"MHz", 1e6}, {"GHz", 1e9}},
                        "Hz, kHz, MHz, GHz", 1, limits::kFigure);
 }

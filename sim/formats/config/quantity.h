@@ -7,6 +7,7 @@
 namespace tilesim {
 
 Bytes read_size(const Field& field);
+// Also takes a period in ns.
 double read_hertz(const Field& field);
 Cycles read_time(const Field& field, double clock_hz);
 // Also takes `unlimited`.

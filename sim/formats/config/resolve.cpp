@@ -3,7 +3,7 @@
 #include "sim/base/error.h"
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
-#include "sim/formats/config/settings.h"
+#include "sim/formats/config/dram_section.h"
 
 namespace tilesim {
 namespace {
@@ -12,16 +12,6 @@ constexpr std::int64_t kLargestUnit = 1 << 20;  // rows, columns or lanes
 
 LinkParameters read_link(Settings& settings, const std::string& section) {
   return {settings.bandwidth(section + ".bandwidth"), settings.time(section + ".latency")};
-}
-
-void read_dram(Settings& settings, const std::optional<ContestMachine>& contest,
-               Hardware& hardware) {
-  if (contest && !settings.has("dram.bandwidth")) {
-    hardware.dram = {Bandwidth(contest->bandwidth * hardware.element_bytes),
-                     settings.time("dram.latency")};
-  } else {
-    hardware.dram = read_link(settings, "dram");
-  }
 }
 
 void read_dma(Settings& settings, Hardware& hardware) {
@@ -110,7 +100,9 @@ Hardware resolve_hardware(const Config& config, const std::optional<ContestMachi
                     .cores = static_cast<int>(settings.count("cores", limits::kCores)),
                     .interconnect = read_link(settings, "interconnect"),
                     .k_scaling = static_cast<KScaling>(settings.choice("analytic.k_scaling"))};
-  read_dram(settings, contest, hardware);
+  hardware.dram = read_dram(
+      settings, contest ? std::optional(Bandwidth(contest->bandwidth * hardware.element_bytes))
+                        : std::nullopt);
   read_dma(settings, hardware);
   read_scratchpad(settings, contest, hardware);
   read_compute(settings, contest, hardware);
@@ -122,6 +114,16 @@ Hardware resolve_hardware(const Config& config, const std::optional<ContestMachi
         contest ? "" : ", and this workload is no contest problem to take figures from");
   }
   return hardware;
+}
+
+std::pair<DramParameters, double> resolve_dram(const Config& config) {
+  Settings settings(config);
+  const DramParameters dram = read_dram(settings, std::nullopt);
+  if (!settings.missing().empty()) {
+    settings.fail(fmt::format("it does not state {}; add each, or use a preset such as ddr4",
+                              listed(settings.missing(), 32)));
+  }
+  return {dram, settings.clock_hz()};
 }
 
 Setup set_up(const WorkloadSpec& spec, const Config& config) {

@@ -10,6 +10,9 @@ namespace tilesim {
 // the refusal names all the missing keys.
 Hardware resolve_hardware(const Config& config, const std::optional<ContestMachine>& contest);
 
+// Only the DRAM, and the core's clock in Hz.
+std::pair<DramParameters, double> resolve_dram(const Config& config);
+
 // A workload on the hardware that is to run it. Each depends on the other's file.
 struct Setup {
   Hardware hardware;

@@ -1,5 +1,6 @@
 #include "sim/formats/config/settings.h"
 
+#include "sim/base/error.h"
 #include "sim/base/limits.h"
 #include "sim/formats/config/keys.h"
 #include "sim/formats/config/quantity.h"
@@ -8,6 +9,10 @@ namespace tilesim {
 
 Settings::Settings(const Config& config)
     : config_(config.with_defaults()), clock_hz_(read_hertz(*config_.find("clock"))) {}
+
+void Settings::fail(const std::string& message) const {
+  refuse("hardware '{}': {}", config_.name(), message);
+}
 
 std::optional<Field> Settings::require(const std::string& path) {
   std::optional<Field> field = config_.find(path);

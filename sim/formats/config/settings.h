@@ -17,6 +17,9 @@ class Settings {
   double clock_hz() const { return clock_hz_; }
   const std::vector<std::string>& missing() const { return missing_; }
 
+  // For a fault of several keys together.
+  [[noreturn]] void fail(const std::string& message) const;
+
   bool has(const std::string& path) const { return config_.find(path).has_value(); }
   std::optional<Field> require(const std::string& path);
 

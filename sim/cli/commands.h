@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sim/cli/command.h"
+
+namespace tilesim {
+
+// One for each file of commands/.
+Command check_command();
+Command run_command();
+Command compare_command();
+Command dram_command();
+Command presets_command();
+
+// In the order of --help.
+inline std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  commands.push_back(check_command());
+  commands.push_back(run_command());
+  commands.push_back(compare_command());
+  commands.push_back(dram_command());
+  commands.push_back(presets_command());
+  return commands;
+}
+
+}  // namespace tilesim

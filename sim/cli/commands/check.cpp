@@ -1,0 +1,28 @@
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/report/results_text.h"
+
+namespace tilesim {
+namespace {
+
+Exit run_check(const Arguments& arguments) {
+  const Inputs inputs(arguments);
+  const Results results = check_schedule(inputs, schedule_paths(arguments)[0], arguments);
+  print_results(results, arguments);
+  if (!arguments.has("json")) fmt::print("{}", choices_text(results));
+  return results.verdict.valid() ? Exit::kDone : Exit::kFailed;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check",
+          "WORKLOAD [SCHEDULE]",
+          "Says whether a schedule is valid, and what the roofline charges for it.\nIt does not "
+          "simulate. With no schedule, a plain one is made.",
+          {"tilesim check schedules/mlp.yaml schedules/mlp-fused.yaml"},
+          hardware_options() + workload_options() + Options{strict_option(), json_option()},
+          run_check};
+}
+
+}  // namespace tilesim

@@ -1,0 +1,55 @@
+#include <nlohmann/json.hpp>
+
+#include "sim/base/text.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/engine/dram_replay.h"
+#include "sim/formats/pattern_file.h"
+#include "sim/report/results_json.h"
+#include "sim/report/table.h"
+
+namespace tilesim {
+namespace {
+
+Exit run_replay(const Arguments& arguments) {
+  const Node document = read_document(arguments.operands[0]);
+  const TransferPattern pattern = read_pattern(Field(document));
+  const Config config = config_of(arguments, "hbm2");
+  const auto [dram, clock_hz] = resolve_dram(config);
+  const DramReplay result = replay(pattern, dram);
+  const double of_peak = (result.useful / dram.bandwidth) / result.cycles;
+  if (arguments.has("json")) {
+    fmt::print("{}", json_text({{"hardware", config.name()},
+                                {"dram_cycles", result.clocks},
+                                {"bursts", result.bursts},
+                                {"activations", result.activations},
+                                {"row_hits", result.row_hits},
+                                {"useful_bytes", result.useful.count()},
+                                {"moved_bytes", result.moved.count()},
+                                {"fraction_of_peak", result.cycles > Cycles(0) ? of_peak : 1.0}}));
+    return Exit::kDone;
+  }
+  fmt::print("Time     {} memory clocks ({}) on {}\n", with_commas(result.clocks),
+             seconds_text(result.cycles, clock_hz), config.name());
+  fmt::print("Traffic  {} useful, at {} of the peak rate; {} moved\n", readable(result.useful),
+             share_text(of_peak), readable(result.moved));
+  if (dram.device)
+    fmt::print("Banks    {}, {}, {}\n", counted(result.bursts, "burst"),
+               counted(result.row_hits, "row hit"), counted(result.activations, "activation"));
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command dram_command() {
+  Options options = hardware_options() + Options{json_option()};
+  options[0].help = "the hardware whose DRAM is used. Default: hbm2";
+  return {"dram",
+          "PATTERN.json",
+          "Replays a pattern of strided transfers through the DRAM model.",
+          {"tilesim dram schedules/narrow-columns-pattern.json --hw ddr4"},
+          options,
+          run_replay};
+}
+
+}  // namespace tilesim

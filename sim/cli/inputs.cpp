@@ -1,0 +1,90 @@
+#include "sim/cli/inputs.h"
+
+#include <nlohmann/json.hpp>
+
+#include "sim/base/error.h"
+#include "sim/base/files.h"
+#include "sim/base/text.h"
+#include "sim/cli/progress_bar.h"
+#include "sim/engine/platform.h"
+#include "sim/formats/schedule_file.h"
+#include "sim/formats/workload_file.h"
+#include "sim/report/results_json.h"
+#include "sim/report/results_text.h"
+#include "sim/search/plain_schedule.h"
+
+namespace tilesim {
+
+Options hardware_options() {
+  return {{"hw", "PRESET|FILE",
+           "the hardware; `tilesim presets` lists the presets. Default: contest for a contest "
+           "problem, otherwise npu"},
+          {"set", "KEY=VALUE",
+           "change one key of the hardware config, such as dma.buffers=3; repeatable", true}};
+}
+
+Options workload_options() { return {}; }
+
+Option json_option() { return {"json", "", "print one JSON object in place of text"}; }
+
+Option strict_option() { return {"strict", "", "treat the contest's warnings as errors"}; }
+
+Config config_of(const Arguments& arguments, const std::string& preset) {
+  return Config::load(arguments.text("hw").value_or(preset)).with(arguments.all("set"));
+}
+
+WorkloadSpec workload_of(const Arguments& /*arguments*/, const std::string& path) {
+  return load_workload(path);
+}
+
+Inputs::Inputs(const Arguments& arguments)
+    : name(arguments.operands[0]),
+      spec(workload_of(arguments, name)),
+      config(config_of(arguments, default_preset(spec))),
+      setup(set_up(spec, config)) {}
+
+std::vector<std::string> schedule_paths(const Arguments& arguments) {
+  if (arguments.operands.size() == 1) return {""};
+  if (std::ranges::count(arguments.operands, "") > 0)
+    refuse("a schedule's path is empty; name a file, or leave it out");
+  return {arguments.operands.begin() + 1, arguments.operands.end()};
+}
+
+Results check_schedule(const Inputs& inputs, const std::string& path, const Arguments& arguments) {
+  const Workload& workload = inputs.setup.workload;
+  const Hardware& hardware = inputs.setup.hardware;
+  Results results{
+      workload, hardware, inputs.name, path,
+      path.empty() ? plain_schedule(workload, hardware) : load_schedule(path, workload)};
+  results.verdict = at_place(path.empty() ? inputs.name : path, [&] {
+    return check(workload, results.schedule, hardware, arguments.has("strict"));
+  });
+  return results;
+}
+
+void simulate_schedule(Results& results, SimulationOptions options) {
+  if (!results.verdict.valid()) return;
+  if (results.verdict.cycles() > kLongestRun) {
+    refuse(
+        "{}: the run would take about {:.3g} cycles, and the limit on simulated time is {:.0e}; "
+        "`tilesim check` has no such limit",
+        results.workload_name, results.verdict.cycles().count(), kLongestRun.count());
+  }
+  ProgressBar bar("simulating");
+  options.progress = [&, steps = static_cast<double>(results.verdict.steps())](std::int64_t begun) {
+    bar.show(static_cast<double>(begun) / steps);
+  };
+  results.run = simulate(results.workload, results.schedule, results.hardware, options);
+}
+
+void print_results(const Results& results, const Arguments& arguments) {
+  fmt::print("{}",
+             arguments.has("json") ? json_text(results_json(results)) : results_text(results));
+}
+
+void require_no_input_at(const std::string& output, const Arguments& arguments) {
+  for (const std::string& operand : arguments.operands) require_distinct(output, operand);
+  for (const std::string& config : arguments.all("hw")) require_distinct(output, config);
+}
+
+}  // namespace tilesim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+namespace tilesim {
+
+// One line on standard error, if that is a terminal, once the work has taken a second.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string activity);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  // `done` is from 0 to 1. A forked copy may call it.
+  void show(double done, std::string_view remark = "");
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string activity_;
+  bool on_terminal_;
+  Clock::time_point next_draw_;
+};
+
+}  // namespace tilesim

@@ -1,0 +1,103 @@
+#include "sim/engine/platform.h"
+
+#include <cstdlib>
+#include <deque>
+
+#include "models/core/core.h"
+#include "models/dram/dram.h"
+#include "models/interconnect/interconnect.h"
+#include "sim/base/error.h"
+#include "sim/base/text.h"
+
+// SystemC's library refers to this for its own main(), which we don't use. A program that embeds
+// tilesim may bring its own.
+extern "C" __attribute__((weak)) int sc_main(int /*argc*/, char* /*argv*/[]) { return 1; }
+
+namespace tilesim {
+namespace {
+
+// The cores and what they share. It starts a subgraph when all have drained the one before.
+class Chip : public sc_core::sc_module {
+ public:
+  Chip(const sc_core::sc_module_name& name, const Timebase& time, const Hardware& hardware,
+       Program& program, Observer* observer)
+      : sc_module(name),
+        time_(time),
+        program_(program),
+        observer_(observer),
+        probe_{.sink = observer},
+        dram_("dram", time, hardware.dram, probe_),
+        interconnect_("interconnect", time, hardware.interconnect, probe_) {
+    const CoreParameters parameters{hardware.scratchpad, hardware.dma, hardware.compute,
+                                    hardware.sequencer};
+    for (int number = 0; number < hardware.cores; ++number) {
+      Core& core = cores_.emplace_back(fmt::format("core{}", number).c_str(), time, parameters,
+                                       number, scratchpad_contents_, probe_);
+      core.dma.memory.socket.bind(dram_.socket);
+      core.dma.interconnect.socket.bind(interconnect_.socket);
+    }
+    SC_METHOD(start_next_subgraph);
+    sensitive << drained_;
+  }
+
+  ValueStore& dram_values() { return dram_.values(); }
+
+  // The kernel returns from a deadlock as it does from a finished run.
+  std::vector<SubgraphRun> finished_runs() const {
+    std::vector<std::string> waits;
+    for (const Core& core : cores_) {
+      if (core.sequencer.is_running()) waits.push_back(core.sequencer.what_it_waits_for());
+    }
+    if (!waits.empty())
+      refuse("deadlock in subgraph {} at cycle {}: {}", runs_.size(),
+             with_commas(time_.now().count(), 1), listed(waits, 4));
+    return runs_;
+  }
+
+ private:
+  SC_HAS_PROCESS(Chip);
+
+  void start_next_subgraph() {
+    if (std::ranges::any_of(cores_, [](const Core& core) { return core.sequencer.is_running(); }))
+      return;
+    if (started_) {
+      runs_.push_back({*started_, time_.now(), std::exchange(probe_.usage, {})});
+      if (observer_ != nullptr) observer_->end_subgraph(runs_.back());
+    }
+    if (!program_.next_subgraph()) return;
+    started_ = time_.now();
+    for (Core& core : cores_) core.sequencer.start(program_, drained_);
+  }
+
+  Timebase time_;
+  Program& program_;
+  Observer* observer_;
+  Probe probe_;
+  Contents scratchpad_contents_;
+  Dram dram_;
+  Interconnect interconnect_;
+  std::deque<Core> cores_;
+  sc_core::sc_event drained_;
+  std::optional<Cycles> started_;
+  std::vector<SubgraphRun> runs_;
+};
+
+}  // namespace
+
+std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware, ValueStore& dram,
+                                      Observer* observer) {
+  setenv("SC_COPYRIGHT_MESSAGE", "DISABLE", 1);
+  // A cycle is a million ticks whatever the clock is, so that no period is ever rounded.
+  const Timebase time(sc_core::sc_time::from_value(1'000'000));
+  Chip chip("chip", time, hardware, program, observer);
+  std::swap(chip.dram_values(), dram);
+  try {
+    sc_core::sc_start();
+  } catch (const sc_core::sc_report& thrown_in_process) {
+    throw InputError(thrown_in_process.get_msg());
+  }
+  std::swap(chip.dram_values(), dram);
+  return chip.finished_runs();
+}
+
+}  // namespace tilesim

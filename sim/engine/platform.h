@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "models/common/command.h"
+#include "models/common/value_store.h"
+#include "sim/engine/observer.h"
+#include "sim/hardware/hardware.h"
+
+namespace tilesim {
+
+// The kernel counts a million ticks to a cycle, in 63 bits.
+inline constexpr Cycles kLongestRun{9e12};
+
+// Builds the hardware from SystemC modules and runs `program` on it. `dram` is what the DRAM holds
+// before, and after. The kernel elaborates once per process: call this within run_in_child().
+std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware, ValueStore& dram,
+                                      Observer* observer = nullptr);
+
+}  // namespace tilesim

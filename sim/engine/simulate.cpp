@@ -1,0 +1,46 @@
+#include "sim/engine/simulate.h"
+
+#include "sim/base/bytes.h"
+#include "sim/base/child_process.h"
+#include "sim/engine/platform.h"
+#include "sim/engine/schedule_program.h"
+#include "sim/engine/value_check.h"
+
+namespace tilesim {
+namespace {
+
+std::string simulate_here(const Workload& workload, const Schedule& schedule,
+                          const Hardware& hardware, const SimulationOptions& options) {
+  Observers all(options.observers);
+  Observer* observer = options.observers.empty() ? nullptr : &all;
+  if (options.observers.size() == 1) observer = options.observers[0];
+
+  ScheduleProgram program(workload, schedule, hardware,
+                          {options.verify, observer, options.progress});
+  ValueStore dram = options.verify ? seeded_inputs(workload) : ValueStore{};
+  Run run{run_platform(program, hardware, dram, observer)};
+  if (options.verify) run.verification = compare_values(workload, schedule, dram);
+
+  std::vector<std::string> observed;
+  observed.reserve(options.observers.size());
+  for (Observer* each : options.observers) observed.push_back(each->finish(run));
+  const Verification verification = run.verification.value_or(Verification{});
+  return to_bytes(run.subgraphs, verification.passed, verification.detail, observed);
+}
+
+}  // namespace
+
+Run simulate(const Workload& workload, const Schedule& schedule, const Hardware& hardware,
+             const SimulationOptions& options) {
+  if (options.verify) require_verifiable(workload);
+  Run run;
+  Verification verification;
+  std::vector<std::string> observed;
+  from_bytes(run_in_child([&] { return simulate_here(workload, schedule, hardware, options); }),
+             run.subgraphs, verification.passed, verification.detail, observed);
+  if (options.verify) run.verification = verification;
+  for (std::size_t i = 0; i < observed.size(); ++i) options.observers[i]->receive(observed[i]);
+  return run;
+}
+
+}  // namespace tilesim

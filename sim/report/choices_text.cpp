@@ -1,0 +1,51 @@
+#include <fmt/format.h>
+
+#include "sim/base/text.h"
+#include "sim/lowering/kernel.h"
+#include "sim/report/results_text.h"
+#include "sim/report/table.h"
+
+namespace tilesim {
+namespace {
+
+std::string tiling_text(const Tiling& tiling) {
+  return fmt::format("{}x{}", tiling.rows, tiling.columns);
+}
+
+std::string tilings_text(const Workload& workload) {
+  Table table({"<tensor", "<tiling", "<the greatest common divisor of the wishes of"});
+  bool any = false;
+  for (const Tensor& tensor : workload.tensors) {
+    if (!tensor.tiling) continue;
+    std::vector<std::string> wishes;
+    for (const OpId op : tensor.tiling_wishes)
+      wishes.push_back(fmt::format("{} ({})", shortened(workload[op].name, 40),
+                                   tiling_text(*workload[op].tiling)));
+    table.add({shortened(tensor.name, 40), tiling_text(*tensor.tiling), listed(wishes)});
+    any = true;
+  }
+  return any ? "\nStorage tilings\n" + table.text() : "";
+}
+
+std::string kernels_text(const Workload& workload, const Hardware& hardware) {
+  constexpr std::array kNarrow{"none", "M", "N"};
+  Table table({"<op", "<narrow", "<transposed", "<instruction tile (m x n x k)"});
+  bool any = false;
+  for (const Op& op : workload.ops) {
+    const std::optional<Kernel> kernel = kernel_of(workload, op, hardware);
+    if (!kernel) continue;
+    table.add({shortened(op.name, 40), kNarrow[static_cast<std::size_t>(kernel->narrow)],
+               kernel->transposed() ? "yes" : "no",
+               fmt::format("{}x{}x{}", kernel->tile.m, kernel->tile.n, kernel->tile.k)});
+    any = true;
+  }
+  return any ? "\nKernels\n" + table.text() : "";
+}
+
+}  // namespace
+
+std::string choices_text(const Results& results) {
+  return tilings_text(results.workload) + kernels_text(results.workload, results.hardware);
+}
+
+}  // namespace tilesim

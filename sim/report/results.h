@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sim/analytic/check.h"
+#include "sim/engine/run.h"
+
+namespace tilesim {
+
+// All that a command found out about one schedule.
+struct Results {
+  const Workload& workload;
+  const Hardware& hardware;
+  std::string workload_name;
+  std::string schedule_name;  // empty for the plain schedule
+  Schedule schedule;
+  Verdict verdict;
+  std::optional<Run> run;
+
+  // The sum of the author's claims, if each subgraph has one.
+  std::optional<Cycles> claimed() const;
+};
+
+}  // namespace tilesim

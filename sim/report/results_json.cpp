@@ -1,0 +1,126 @@
+#include "sim/report/results_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "sim/lowering/kernel.h"
+
+namespace tilesim {
+namespace {
+
+using nlohmann::json;
+
+json cycles_or_null(const std::optional<Cycles>& cycles) {
+  return cycles ? json(cycles->count()) : json();
+}
+
+json diagnostics_json(const Diagnostics& diagnostics) {
+  json list = json::array();
+  for (const Diagnostic& fault : diagnostics) {
+    list.push_back({{"severity", fault.severity == Severity::kError ? "error" : "warning"},
+                    {"code", fault.code},
+                    {"subgraph", fault.subgraph ? json(*fault.subgraph) : json()},
+                    {"message", fault.message}});
+  }
+  return list;
+}
+
+json subgraph_json(const Workload& workload, const Subgraph& subgraph, const SubgraphCost& cost) {
+  json ops = json::array();
+  for (const OpId op : subgraph.ops) ops.push_back(workload[op].name);
+  return {{"ops", ops},
+          {"granularity", {subgraph.granularity.w, subgraph.granularity.h, subgraph.granularity.k}},
+          {"analytic_cycles", cost.cycles.count()},
+          {"claimed_cycles", cycles_or_null(subgraph.claimed)},
+          {"steps", cost.steps},
+          {"loads", cost.loads},
+          {"loaded_elements", cost.loaded.elements.count()},
+          {"stored_elements", cost.stored.elements.count()},
+          {"working_set_elements", cost.working_set.elements.count()},
+          {"loaded_bytes", cost.loaded.bytes.count()},
+          {"stored_bytes", cost.stored.bytes.count()},
+          {"working_set_bytes", cost.working_set.bytes.count()}};
+}
+
+json tensors_json(const Workload& workload) {
+  const auto pair = [](const std::optional<Tiling>& tiling) {
+    return tiling ? json{tiling->rows, tiling->columns} : json();
+  };
+  json tensors = json::object();
+  for (const Tensor& tensor : workload.tensors) {
+    json wishes = json::array();
+    for (const OpId op : tensor.tiling_wishes)
+      wishes.push_back({{"op", workload[op].name}, {"tiling", pair(workload[op].tiling)}});
+    tensors[tensor.name] = {{"shape", tensor.shape},
+                            {"dtype", tensor.dtype.name.empty() ? json() : json(tensor.dtype.name)},
+                            {"tiling", pair(tensor.tiling)},
+                            {"tiling_wishes", wishes}};
+  }
+  return tensors;
+}
+
+json kernel_json(const std::optional<Kernel>& kernel) {
+  if (!kernel) return nullptr;
+  const json narrow =
+      kernel->narrow == Narrow::kNone ? json() : json(kernel->narrow == Narrow::kM ? "M" : "N");
+  return {{"tile", {kernel->tile.m, kernel->tile.n, kernel->tile.k}},
+          {"narrow", narrow},
+          {"transposed", kernel->transposed()}};
+}
+
+json ops_json(const Workload& workload, const Hardware& hardware) {
+  json ops = json::object();
+  for (const Op& op : workload.ops)
+    ops[op.name] = {{"type", op.type},
+                    {"free", op.is_free},
+                    {"kernel", kernel_json(kernel_of(workload, op, hardware))}};
+  return ops;
+}
+
+json run_json(const SubgraphRun& run) {
+  const Usage& usage = run.usage;
+  return {{"simulated_cycles", run.cycles().count()},
+          {"dram_read_bytes", usage.dram_read.count()},
+          {"dram_written_bytes", usage.dram_written.count()},
+          {"matrix_busy_cycles", usage[Unit::kMatrix].count()},
+          {"vector_busy_cycles", usage[Unit::kVector].count()},
+          {"dram_busy_cycles", usage[Unit::kDram].count()},
+          {"dma_busy_cycles", usage[Unit::kDma].count()},
+          {"peak_scratchpad_bytes", usage.peak_scratchpad.count()}};
+}
+
+}  // namespace
+
+json results_json(const Results& results) {
+  const Verdict& verdict = results.verdict;
+  json root{{"workload", results.workload_name},
+            {"schedule", results.schedule_name.empty() ? json() : json(results.schedule_name)},
+            {"plain_schedule", results.schedule_name.empty()},
+            {"hardware", results.hardware.name},
+            {"clock_hz", results.hardware.clock_hz},
+            {"scratchpad_capacity_bytes", results.hardware.scratchpad.capacity.count()},
+            {"notes", results.workload.notes},
+            {"valid", verdict.valid()},
+            {"diagnostics", diagnostics_json(verdict.diagnostics)},
+            {"analytic_cycles", verdict.cycles().count()},
+            {"claimed_cycles", cycles_or_null(results.claimed())},
+            {"steps", verdict.steps()},
+            {"macs", results.workload.macs},
+            {"subgraphs", json::array()},
+            {"tensors", tensors_json(results.workload)},
+            {"ops", ops_json(results.workload, results.hardware)}};
+  for (std::size_t index = 0; index < verdict.subgraphs.size(); ++index) {
+    json& subgraph = root["subgraphs"].emplace_back(subgraph_json(
+        results.workload, results.schedule.subgraphs[index], verdict.subgraphs[index]));
+    if (results.run) subgraph.update(run_json(results.run->subgraphs[index]));
+  }
+  if (!results.run) return root;
+  root.update(run_json(results.run->total()));
+  root["verified"] = results.run->verification ? json(results.run->verification->passed) : json();
+  return root;
+}
+
+std::string json_text(const json& value) {
+  return value.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace tilesim

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "sim/report/results.h"
+
+namespace tilesim {
+
+// The keys are a contract: docs/commands.md lists them.
+nlohmann::json results_json(const Results& results);
+
+// Indented, and whole even where a user's name is not UTF-8.
+std::string json_text(const nlohmann::json& value);
+
+}  // namespace tilesim

@@ -1,0 +1,181 @@
+#include "sim/report/results_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/base/text.h"
+#include "sim/report/table.h"
+
+namespace tilesim {
+namespace {
+
+std::string compute_text(const Hardware& hardware) {
+  const ComputeParameters& compute = hardware.compute;
+  constexpr std::array kDataflows{"os", "ws", "is"};
+  if (compute.model == ComputeModel::kCost) return "the workload's own costs";
+  const std::string matrix =
+      compute.model == ComputeModel::kMma
+          ? fmt::format("MMA at {:g} multiply-adds/cycle", compute.macs_per_cycle)
+          : fmt::format("{}x{} {} array", compute.systolic.rows, compute.systolic.columns,
+                        kDataflows[static_cast<std::size_t>(compute.systolic.dataflow)]);
+  return fmt::format("{}, {} lanes", matrix, compute.lanes);
+}
+
+std::string heading_text(const Results& results) {
+  const Workload& workload = results.workload;
+  std::string text =
+      fmt::format("Workload  {}: {}, {}\n", results.workload_name,
+                  counted(std::ssize(workload.ops), "op"), counted(workload.macs, "multiply-add"));
+  text += fmt::format(
+      "Schedule  {}: {}, {}\n",
+      results.schedule_name.empty() ? "none given, so a plain one was made" : results.schedule_name,
+      counted(std::ssize(results.schedule.subgraphs), "subgraph"),
+      counted(results.verdict.steps(), "step"));
+  text += fmt::format("Hardware  {}\n", wrapped(hardware_text(results.hardware), 10));
+  for (const std::string& note : workload.notes)
+    text += fmt::format("Note      {}\n", wrapped(note, 10));
+  return text;
+}
+
+std::string verdict_text(const Verdict& verdict) {
+  const auto errors =
+      std::ranges::count(verdict.diagnostics, Severity::kError, &Diagnostic::severity);
+  const auto warnings = std::ssize(verdict.diagnostics) - errors;
+  std::string text = errors == 0 ? "The schedule is valid"
+                                 : "The schedule is invalid: " + counted(errors, "error");
+  text += warnings == 0 ? ".\n" : fmt::format(", with {}.\n", counted(warnings, "warning"));
+  for (const Diagnostic& fault : verdict.diagnostics) {
+    text += fmt::format("  {} [{}]: {}\n", fault.severity == Severity::kError ? "error" : "warning",
+                        fault.code, fault.message);
+  }
+  return text;
+}
+
+std::string ops_text(const Workload& workload, const Subgraph& subgraph) {
+  std::string names;
+  for (const OpId op : subgraph.ops) names += (names.empty() ? "" : ",") + workload[op].name;
+  return shortened(names, 24);
+}
+
+SubgraphCost total_cost(const Verdict& verdict) {
+  SubgraphCost total{.cycles = verdict.cycles(), .steps = verdict.steps()};
+  for (const SubgraphCost& cost : verdict.subgraphs) {
+    total.compute += cost.compute;
+    total.memory += cost.memory;
+    total.loaded += cost.loaded;
+    total.stored += cost.stored;
+    total.working_set.bytes = std::max(total.working_set.bytes, cost.working_set.bytes);
+  }
+  return total;
+}
+
+std::vector<std::string> analytic_cells(const SubgraphCost& cost) {
+  return {cost.compute > cost.memory ? "compute" : "memory", readable(cost.loaded.bytes),
+          readable(cost.stored.bytes), readable(cost.working_set.bytes)};
+}
+
+std::vector<std::string> simulated_cells(const SubgraphCost& cost, const SubgraphRun& run,
+                                         const Hardware& hardware) {
+  const Usage& usage = run.usage;
+  const auto per_core = [&](Unit unit) {
+    return share_text(usage[unit] / (run.cycles() * hardware.cores));
+  };
+  const bool has_engine_costs = hardware.dma.bandwidth < kUnlimited ||
+                                hardware.dma.descriptor_cost + hardware.dma.row_cost > Cycles(0);
+  return {cycles_text(run.cycles()),
+          change_text(run.cycles(), cost.cycles),
+          readable(usage.dram_read),
+          readable(usage.dram_written),
+          share_text(usage[Unit::kDram] / run.cycles()),
+          has_engine_costs ? per_core(Unit::kDma) : "",
+          per_core(Unit::kMatrix),
+          per_core(Unit::kVector),
+          readable(usage.peak_scratchpad)};
+}
+
+std::string subgraphs_text(const Results& results) {
+  using Cells = std::vector<std::string>;
+  const auto joined = [](Cells first, const Cells& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  };
+  Table table(joined({"#", "<ops", "<w x h x k", "steps", "claimed", "analytic"},
+                     results.run ? Cells{"simulated", "gap", "read", "written", "DRAM", "DMA",
+                                         "matrix", "vector", "scratchpad"}
+                                 : Cells{"<bound by", "loaded", "stored", "working set"}));
+  const auto add = [&](const Cells& names, const SubgraphCost& cost, std::optional<Cycles> claimed,
+                       const SubgraphRun& run) {
+    table.add(
+        joined(joined(names, {with_commas(cost.steps), claimed ? cycles_text(*claimed) : "",
+                              cycles_text(cost.cycles)}),
+               results.run ? simulated_cells(cost, run, results.hardware) : analytic_cells(cost)));
+  };
+  for (std::size_t index = 0; index < results.schedule.subgraphs.size(); ++index) {
+    const Subgraph& subgraph = results.schedule.subgraphs[index];
+    const auto [w, h, k] = subgraph.granularity;
+    add({std::to_string(index), ops_text(results.workload, subgraph),
+         fmt::format("{}x{}x{}", w, h, k)},
+        results.verdict.subgraphs[index], subgraph.claimed,
+        results.run ? results.run->subgraphs[index] : SubgraphRun{});
+  }
+  add({"", "total", ""}, total_cost(results.verdict), results.claimed(),
+      results.run ? results.run->total() : SubgraphRun{});
+  return table.text() + (results.run ? "  Times are in cycles. Each unit's column is its busy "
+                                       "share of the time; scratchpad is the peak.\n"
+                                     : "");
+}
+
+std::string matrix_text(const Results& results) {
+  const Cycles busy = results.run->total().usage[Unit::kMatrix];
+  const ComputeParameters& compute = results.hardware.compute;
+  if (compute.model == ComputeModel::kCost || busy == Cycles(0)) return "";
+  const Cycles useful(static_cast<double>(results.workload.macs) / compute.macs_per_cycle);
+  return fmt::format(
+      "Matrix     busy for {} cycles; the useful multiply-adds fill {} of those at its peak rate\n",
+      cycles_text(busy), share_text(useful / busy));
+}
+
+std::string totals_text(const Results& results) {
+  const Cycles analytic = results.verdict.cycles();
+  const auto line = [&](std::string_view name, Cycles cycles, std::string_view remark) {
+    return fmt::format("{:<11}{} cycles ({}), {}\n", name, cycles_text(cycles),
+                       seconds_text(cycles, results.hardware.clock_hz), remark);
+  };
+  std::string text =
+      line("Analytic", analytic, "by the roofline: each step takes max(compute, traffic)");
+  if (const std::optional<Cycles> claimed = results.claimed()) {
+    text += line("Claimed", *claimed,
+                 fmt::format("by the schedule's author: {} against analytic",
+                             change_text(*claimed, analytic)));
+  }
+  if (!results.run) return text;
+  text += line("Simulated", results.run->cycles(),
+               change_text(results.run->cycles(), analytic) + " against analytic") +
+          matrix_text(results);
+  if (const std::optional<Verification>& values = results.run->verification) {
+    text +=
+        fmt::format("Values     {}: {}\n", values->passed ? "verified" : "WRONG", values->detail);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string hardware_text(const Hardware& hardware) {
+  return fmt::format(
+      "{}: {}{}; {} scratchpad, {}; {} DRAM at {:.4g} B/cycle", hardware.name,
+      hardware.cores > 1 ? fmt::format("{} cores, each with ", hardware.cores) : "",
+      compute_text(hardware), readable(hardware.scratchpad.capacity),
+      hardware.sequencer.lockstep ? "lockstep" : counted(hardware.sequencer.buffers, "buffer"),
+      hardware.dram.device ? "banked" : "flat", hardware.dram.bandwidth.count());
+}
+
+std::string results_text(const Results& results) {
+  std::string text = fmt::format("{}\n{}", heading_text(results), verdict_text(results.verdict));
+  if (results.verdict.valid())
+    text += fmt::format("\n{}\n{}", subgraphs_text(results), totals_text(results));
+  return text;
+}
+
+}  // namespace tilesim

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "sim/report/results.h"
+
+namespace tilesim {
+
+// What was given, the verdict, a row for each subgraph, and the totals.
+std::string results_text(const Results& results);
+
+// The tilings and kernels that were chosen, if there were any to choose.
+std::string choices_text(const Results& results);
+
+std::string hardware_text(const Hardware& hardware);
+
+}  // namespace tilesim
