@@ -4,6 +4,10 @@ find_package(cereal REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+# SQLiteCpp's own package file links these two without finding them.
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(SQLiteCpp REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
