@@ -8,6 +8,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(SQLiteCpp REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)

@@ -97,9 +97,24 @@ WorkloadSpec read_workload(const Field& root) {
                                                       : read_own_workload(root);
 }
 
-WorkloadSpec load_workload(const std::filesystem::path& path) {
+WorkloadSpec load_workload(const std::filesystem::path& path, const OnnxOptions& options) {
+  if (keyword(path.extension().string()) == ".onnx") return load_onnx(path, options);
+  if (!options.dims.empty() || options.copy_unknown_ops) {
+    refuse("{}: --dim and --copy-unknown-ops apply only to an .onnx file; leave them out",
+           path.string());
+  }
   const Node root = read_document(path);
   return read_workload(Field(root));
+}
+
+void override_dtype(WorkloadSpec& spec, DType dtype) {
+  if (spec.contest)
+    refuse(
+        "a contest problem counts elements, not bytes; set the config's `element_bytes` instead");
+  for (TensorSpec& tensor : spec.tensors) {
+    const std::string_view stated = tensor.dtype ? tensor.dtype->name : "";
+    if (stated != "int32" && stated != "int64" && stated != "bool") tensor.dtype = dtype;
+  }
 }
 
 }  // namespace tilesim

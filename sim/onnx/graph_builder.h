@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/onnx/recording.h"
+
+namespace tilesim {
+
+// Turns values into further values. An op's own rule gives its result's shape. An op on constants
+// is folded, and any other is recorded.
+class GraphBuilder {
+ public:
+  void begin_node(NodeOrigin origin) { recording_.nodes.push_back(std::move(origin)); }
+  // Records that the node's traffic is only a guess, and why.
+  void note(const std::string& assumption);
+
+  // The result has the first input's dtype unless another is given.
+  ValuePtr apply(const std::string& type, const ValueList& inputs,
+                 const Attributes& attributes = {}, std::optional<DType> dtype = std::nullopt);
+  // Works in the shape that an input was computed in, so that no reshape parts it from that op.
+  ValuePtr pointwise(const std::string& type, const ValueList& inputs,
+                     const Attributes& attributes = {}, std::optional<DType> dtype = std::nullopt);
+
+  ValuePtr reshape(const ValuePtr& value, const Shape& shape);
+  // For the result of an op that ran in another shape than the graph's.
+  ValuePtr restore_shape(const ValuePtr& computed, const Shape& shape);
+  ValuePtr transpose(const ValuePtr& value, const Shape& perm);
+  ValuePtr slice(const ValuePtr& value, std::int64_t axis, std::int64_t start, std::int64_t end,
+                 std::int64_t step = 1);
+  // One index of an axis, without that axis.
+  ValuePtr select(const ValuePtr& value, std::int64_t axis, std::int64_t index);
+
+  const Recording& recording() const { return recording_; }
+
+ private:
+  Recording recording_;
+};
+
+bool reshapes_freely(const GraphValue& value, const Shape& shape);
+
+}  // namespace tilesim

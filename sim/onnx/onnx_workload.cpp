@@ -1,0 +1,175 @@
+#include "sim/onnx/onnx_workload.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <unordered_map>
+
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/onnx/dimensions.h"
+#include "sim/onnx/model_file.h"
+#include "sim/onnx/translate/translations.h"
+
+namespace tilesim {
+namespace {
+
+bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+// The graph's names, or those of one call of a function.
+struct NameScope {
+  std::unordered_map<std::string, ValuePtr> values;
+  std::string prefix;
+  const OnnxNode* caller = nullptr;
+
+  ValuePtr find(const std::string& name) const {
+    if (name.empty()) return nullptr;
+    const auto found = values.find(name);
+    if (found != values.end()) return found->second;
+    refuse("'{}' is not an input, a weight or a supported result of an earlier node", name);
+  }
+
+  void define(const std::string& name, const ValuePtr& value) {
+    if (value && value->name.empty()) value->name = prefix + name;
+    values[name] = value;
+  }
+};
+
+class GraphReader {
+ public:
+  GraphReader(const onnx::ModelProto& model, const OnnxOptions& options, std::string source)
+      : model_(model), options_(options), source_(std::move(source)) {
+    for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
+      if (is_standard_domain(opset.domain())) opset_ = opset.version();
+    }
+    for (const onnx::FunctionProto& function : model.functions())
+      functions_[{function.domain(), function.name()}] = &function;
+    for (const auto* list : {&model.graph().value_info(), &model.graph().output()}) {
+      for (const onnx::ValueInfoProto& info : *list) stated_[info.name()] = &info;
+    }
+  }
+
+  WorkloadSpec read() {
+    NameScope scope;
+    for (const ValuePtr& input : bind_inputs(model_.graph(), options_))
+      scope.define(input->name, input);
+    const ValueList outputs = read_graph(model_.graph(), scope);
+    return to_workload_spec(builder_.recording(), outputs);
+  }
+
+ private:
+  ValueList read_graph(const onnx::GraphProto& graph, NameScope& scope) {
+    for (const onnx::TensorProto& weight : graph.initializer()) {
+      at_place(fmt::format("weight '{}'", weight.name()),
+               [&] { scope.define(weight.name(), read_tensor_proto(weight)); });
+    }
+    for (const onnx::NodeProto& node : graph.node()) read_node(node, scope);
+    ValueList outputs;
+    for (const onnx::ValueInfoProto& output : graph.output())
+      outputs.push_back(at_place("outputs", [&] { return scope.find(output.name()); }));
+    return outputs;
+  }
+
+  void read_node(const onnx::NodeProto& proto, NameScope& scope) {
+    const bool unnamed = proto.name().empty() && proto.output_size() > 0;
+    const std::string name = scope.prefix + (unnamed ? proto.output(0) : proto.name());
+    const std::string label = fmt::format("node '{}' ({})", name, proto.op_type());
+    if (std::ssize(builder_.recording().nodes) == limits::kOps)
+      refuse("more nodes than the limit of {}", with_commas(limits::kOps));
+    const std::string module = module_of(proto);
+    builder_.begin_node({name, module.empty() ? name : module + "/" + name, source_});
+    at_place(label, [&] {
+      OnnxNode node{.proto = proto, .caller = scope.caller, .opset = opset_};
+      for (const std::string& input : proto.input()) node.inputs.push_back(scope.find(input));
+      if (scope.caller == nullptr) node.stated_shape = shape_of_result(proto, 0);
+      const ValueList results = results_of(node, name, scope);
+      for (int i = 0; i < std::min<int>(proto.output_size(), std::ssize(results)); ++i)
+        scope.define(proto.output(i), results[i]);
+    });
+  }
+
+  ValueList results_of(const OnnxNode& node, const std::string& name, NameScope& scope) {
+    const std::string& type = node.proto.op_type();
+    const bool standard = is_standard_domain(node.proto.domain());
+    if (const auto found = functions_.find({node.proto.domain(), type}); found != functions_.end())
+      return call(*found->second, node, name);
+    if (standard && type == "If" && node.input(0)->scalar()) {
+      const auto* branch =
+          node.attribute(node.input(0)->scalar() != 0 ? "then_branch" : "else_branch");
+      if (branch != nullptr) return read_graph(branch->g(), scope);
+    }
+    try {
+      if (!standard) throw UnknownOp(fmt::format("{}.{}", node.proto.domain(), type));
+      const ValuePtr result = translate_node(type, builder_, node);
+      return result->is_several_results ? result->items : ValueList{result};
+    } catch (const UnknownOp& unknown) {
+      return copy_in_place_of(node, unknown.what());
+    }
+  }
+
+  ValueList call(const onnx::FunctionProto& function, const OnnxNode& node,
+                 const std::string& name) {
+    if (++depth_ > limits::kNesting)
+      refuse("functions call each other more than {} deep", limits::kNesting);
+    NameScope scope{.prefix = name + "/", .caller = &node};
+    for (int i = 0; i < function.input_size(); ++i)
+      scope.values[function.input(i)] = node.optional_input(i);
+    for (const onnx::NodeProto& inner : function.node()) read_node(inner, scope);
+    ValueList results;
+    for (const std::string& output : function.output()) results.push_back(scope.find(output));
+    --depth_;
+    return results;
+  }
+
+  ValueList copy_in_place_of(const OnnxNode& node, std::string_view what) {
+    if (!options_.copy_unknown_ops)
+      refuse("unknown op {}; add --copy-unknown-ops to treat it as a copy", what);
+    builder_.note(fmt::format("unknown op {} is treated as a copy", what));
+    ValueList inputs = node.inputs;
+    std::erase_if(inputs, [](const ValuePtr& in) { return !in || in->elements() == 0; });
+    ValueList results;
+    for (int i = 0; i < node.proto.output_size(); ++i) {
+      const std::optional<Shape> stated = shape_of_result(node.proto, i);
+      const Shape shape = stated ? *stated : node.input(0)->shape;
+      const std::optional<DType> dtype = dtype_of_result(node.proto, i);
+      results.push_back(
+          inputs.empty() ? make_constant(shape, dtype.value_or(DType::named("f32")))
+                         : builder_.apply("opaque", inputs, {{"shape", as_numbers(shape)}}, dtype));
+    }
+    return results;
+  }
+
+  const onnx::ValueInfoProto& info_of_result(const onnx::NodeProto& node, int index) const {
+    const auto found =
+        index < node.output_size() ? stated_.find(node.output(index)) : stated_.end();
+    return found == stated_.end() ? onnx::ValueInfoProto::default_instance() : *found->second;
+  }
+
+  std::optional<Shape> shape_of_result(const onnx::NodeProto& node, int index) const {
+    return stated_shape(info_of_result(node, index), options_);
+  }
+
+  std::optional<DType> dtype_of_result(const onnx::NodeProto& node, int index) const {
+    const int code = info_of_result(node, index).type().tensor_type().elem_type();
+    return code == 0 ? std::nullopt : std::optional(onnx_dtype(code));
+  }
+
+  const onnx::ModelProto& model_;
+  const OnnxOptions& options_;
+  std::string source_;
+  std::int64_t opset_ = 0;
+  int depth_ = 0;
+  std::map<std::pair<std::string, std::string>, const onnx::FunctionProto*> functions_;
+  std::unordered_map<std::string, const onnx::ValueInfoProto*> stated_;
+  GraphBuilder builder_;
+};
+
+}  // namespace
+
+WorkloadSpec load_onnx(const std::filesystem::path& path, const OnnxOptions& options) {
+  return at_place(path.string(), [&] {
+    const onnx::ModelProto model = read_model_file(path);
+    return GraphReader(model, options, path.string()).read();
+  });
+}
+
+}  // namespace tilesim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/workload/spec.h"
+
+namespace tilesim {
+
+struct GraphValue;
+using ValuePtr = std::shared_ptr<GraphValue>;
+using ValueList = std::vector<ValuePtr>;
+using Numbers = std::vector<double>;
+
+// What the reader knows of one of the graph's tensors.
+struct GraphValue {
+  std::string name;
+  Shape shape;  // may have a size of 0
+  DType dtype;
+  bool is_constant = false;     // it does not depend on the values of the graph's inputs
+  std::optional<Numbers> data;  // of a constant that is small enough to decide a shape
+  View view;                    // the strides that it will have, to tell whether a reshape is free
+  ValuePtr computed_as;         // the same elements, in the shape in which their op makes them
+  ValueList items;              // of a sequence, or of a node's several results
+  bool is_several_results = false;
+
+  std::int64_t rank() const { return std::ssize(shape); }
+  std::int64_t elements() const;
+  // Its one value, if that is known and finite.
+  std::optional<double> scalar() const;
+  // Refuses a value that is not known.
+  Shape integers() const;
+};
+
+inline constexpr std::int64_t kMostKnownValues = 1 << 16;
+
+// Shapes are decided by lists of integers, and by a few small tables and scales.
+bool may_decide_a_shape(const Shape& shape, const DType& dtype);
+
+ValuePtr make_variable(Shape shape, DType dtype);
+// An empty tensor is a constant, whatever it came from.
+ValuePtr make_constant(Shape shape, DType dtype, std::optional<Numbers> data = std::nullopt);
+ValuePtr make_sequence(ValueList items);
+ValuePtr make_several_results(ValueList items);
+
+// From a TensorProto.DataType.
+DType onnx_dtype(std::int64_t code);
+bool is_integer(const DType& dtype);
+
+Numbers as_numbers(const Shape& integers);
+// Of the sizes from `first` up to `end`.
+std::int64_t product_of(const Shape& shape, std::size_t first, std::size_t end);
+
+}  // namespace tilesim
