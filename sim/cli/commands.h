@@ -8,6 +8,7 @@ namespace tilesim {
 Command check_command();
 Command run_command();
 Command compare_command();
+Command import_command();
 Command dram_command();
 Command presets_command();
 
@@ -17,6 +18,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(check_command());
   commands.push_back(run_command());
   commands.push_back(compare_command());
+  commands.push_back(import_command());
   commands.push_back(dram_command());
   commands.push_back(presets_command());
   return commands;

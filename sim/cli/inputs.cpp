@@ -4,6 +4,7 @@
 
 #include "sim/base/error.h"
 #include "sim/base/files.h"
+#include "sim/base/limits.h"
 #include "sim/base/text.h"
 #include "sim/cli/progress_bar.h"
 #include "sim/engine/platform.h"
@@ -14,6 +15,21 @@
 #include "sim/search/plain_schedule.h"
 
 namespace tilesim {
+namespace {
+
+OnnxOptions onnx_options_of(const Arguments& arguments) {
+  OnnxOptions options{.copy_unknown_ops = arguments.has("copy-unknown-ops")};
+  for (const std::string& binding : arguments.all("dim")) {
+    const std::size_t equals = binding.rfind('=');
+    if (equals == 0 || equals == std::string::npos)
+      refuse("--dim {}: write it as NAME=SIZE, such as --dim batch=8", binding);
+    const Arguments size{.options = {{"dim", {binding.substr(equals + 1)}}}};
+    options.dims[binding.substr(0, equals)] = *size.integer("dim", 0, limits::kExtent);
+  }
+  return options;
+}
+
+}  // namespace
 
 Options hardware_options() {
   return {{"hw", "PRESET|FILE",
@@ -23,7 +39,13 @@ Options hardware_options() {
            "change one key of the hardware config, such as dma.buffers=3; repeatable", true}};
 }
 
-Options workload_options() { return {}; }
+Options workload_options() {
+  return {
+      {"dtype", "TYPE",
+       "the element type of all tensors but indices and masks, such as bf16 or int8"},
+      {"dim", "NAME=SIZE", "the size of a dynamic dimension of an ONNX model; repeatable", true},
+      {"copy-unknown-ops", "", "treat each unknown ONNX op as a copy, and say so in the results"}};
+}
 
 Option json_option() { return {"json", "", "print one JSON object in place of text"}; }
 
@@ -33,8 +55,11 @@ Config config_of(const Arguments& arguments, const std::string& preset) {
   return Config::load(arguments.text("hw").value_or(preset)).with(arguments.all("set"));
 }
 
-WorkloadSpec workload_of(const Arguments& /*arguments*/, const std::string& path) {
-  return load_workload(path);
+WorkloadSpec workload_of(const Arguments& arguments, const std::string& path) {
+  WorkloadSpec spec = load_workload(path, onnx_options_of(arguments));
+  if (const std::optional<std::string> dtype = arguments.text("dtype"))
+    at_place("--dtype", [&] { override_dtype(spec, DType::named(*dtype)); });
+  return spec;
 }
 
 Inputs::Inputs(const Arguments& arguments)

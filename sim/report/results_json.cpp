@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/lowering/kernel.h"
+#include "sim/report/layers.h"
 
 namespace tilesim {
 namespace {
@@ -113,6 +114,7 @@ json results_json(const Results& results) {
         results.workload, results.schedule.subgraphs[index], verdict.subgraphs[index]));
     if (results.run) subgraph.update(run_json(results.run->subgraphs[index]));
   }
+  root.update(layers_json(results));
   if (!results.run) return root;
   root.update(run_json(results.run->total()));
   root["verified"] = results.run->verification ? json(results.run->verification->passed) : json();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/base/text.h"
+#include "sim/report/layers.h"
 #include "sim/report/table.h"
 
 namespace tilesim {
@@ -126,6 +127,17 @@ std::string subgraphs_text(const Results& results) {
                                      : "");
 }
 
+// A network's plain schedule has hundreds of subgraphs that nobody wrote, so its layers stand
+// alone.
+std::string breakdown_text(const Results& results) {
+  constexpr std::size_t kMostPlainSubgraphs = 16;
+  std::string layers = layers_text(results);
+  if (layers.empty()) return subgraphs_text(results);
+  if (results.schedule_name.empty() && results.schedule.subgraphs.size() > kMostPlainSubgraphs)
+    return layers;
+  return fmt::format("{}\n{}", subgraphs_text(results), layers);
+}
+
 std::string matrix_text(const Results& results) {
   const Cycles busy = results.run->total().usage[Unit::kMatrix];
   const ComputeParameters& compute = results.hardware.compute;
@@ -174,7 +186,7 @@ std::string hardware_text(const Hardware& hardware) {
 std::string results_text(const Results& results) {
   std::string text = fmt::format("{}\n{}", heading_text(results), verdict_text(results.verdict));
   if (results.verdict.valid())
-    text += fmt::format("\n{}\n{}", subgraphs_text(results), totals_text(results));
+    text += fmt::format("\n{}\n{}", breakdown_text(results), totals_text(results));
   return text;
 }
 

@@ -1,0 +1,49 @@
+#include "sim/base/error.h"
+#include "sim/base/files.h"
+#include "sim/base/text.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/formats/workload_writer.h"
+
+namespace tilesim {
+namespace {
+
+Exit run_import(const Arguments& arguments) {
+  const std::string& model = arguments.operands[0];
+  const std::optional<std::string> path = arguments.text("output");
+  std::optional<OutputFile> output;
+  if (path) {
+    require_no_input_at(*path, arguments);
+    const std::string extension = keyword(std::filesystem::path(*path).extension().string());
+    if (extension == ".onnx" || extension == ".json")
+      refuse("{}: the workload is written as YAML; end its name in .yaml", *path);
+    output.emplace(*path);
+  }
+  const WorkloadSpec spec = workload_of(arguments, model);
+  if (spec.contest) refuse("{}: is a contest problem, which every command reads as it is", model);
+  const Workload workload = build_workload(spec, 1);
+  for (const std::string& note : spec.notes) fmt::print(stderr, "Note: {}\n", note);
+  if (!output) {
+    fmt::print("{}", workload_yaml(spec));
+    return Exit::kDone;
+  }
+  output->commit(workload_yaml(spec));
+  fmt::print("Wrote {}: {}, {}\n", *path, counted(std::ssize(workload.ops), "op"),
+             counted(workload.macs, "multiply-add"));
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {"import",
+          "MODEL.onnx",
+          "Writes an ONNX model as a YAML workload that can be edited and scheduled.\nIt gives the "
+          "same results as the model.",
+          {"tilesim import model.onnx --dim batch=8 --dtype bf16 -o model.yaml"},
+          Options{{"output,o", "FILE", "where to write it. Default: standard output"}} +
+              workload_options(),
+          run_import};
+}
+
+}  // namespace tilesim
