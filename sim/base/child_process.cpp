@@ -1,6 +1,7 @@
 #include "sim/base/child_process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,9 +56,18 @@ std::string read_to_end(int channel) {
   return text;
 }
 
+bool answers_in_time(int channel, const std::function<bool()>& must_stop) {
+  constexpr int kMillisecondsPerLook = 10;
+  for (pollfd answer{channel, POLLIN}; poll(&answer, 1, kMillisecondsPerLook) <= 0;) {
+    if (must_stop()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-std::string run_in_child(const std::function<std::string()>& work) {
+std::string run_in_child(const std::function<std::string()>& work,
+                         const std::function<bool()>& must_stop) {
   std::array<int, 2> channel{};
   if (pipe2(channel.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "pipe");
@@ -67,12 +77,15 @@ std::string run_in_child(const std::function<std::string()>& work) {
   const int fork_error = errno;
   if (child == 0) be_child(work, channel[1], parent);
   close(channel[1]);
+  const bool is_stopped = child > 0 && must_stop && !answers_in_time(channel[0], must_stop);
+  if (is_stopped) kill(child, SIGKILL);
   std::string answer = read_to_end(channel[0]);
   close(channel[0]);
   if (child < 0) throw std::system_error(fork_error, std::generic_category(), "fork");
 
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (is_stopped) throw Stopped();
   if (WIFSIGNALED(status)) {
     throw std::runtime_error(
         fmt::format("the simulation was ended by a signal: {}", strsignal(WTERMSIG(status))));

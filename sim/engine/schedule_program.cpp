@@ -9,12 +9,18 @@ ScheduleProgram::ScheduleProgram(const Workload& workload, const Schedule& sched
       hardware_(hardware),
       options_(std::move(options)),
       owners_(hardware.cores),
-      maker_(workload, hardware, owners_) {}
+      maker_(workload, hardware, owners_) {
+  for (; next_subgraph_ < options_.only.value_or(0); ++next_subgraph_) {
+    if (const Subgraph& skipped = schedule.subgraphs[next_subgraph_]; !skipped.retained.empty())
+      owners_.note_retained(SubgraphPlan(workload, skipped, schedule.resident_in(next_subgraph_)));
+  }
+}
 
 bool ScheduleProgram::next_subgraph() {
   shares_.clear();
   if (plan_) owners_.note_retained(*plan_);
-  if (next_subgraph_ == schedule_.subgraphs.size()) return false;
+  if (next_subgraph_ == (options_.only ? *options_.only + 1 : schedule_.subgraphs.size()))
+    return false;
   plan_.emplace(workload_, schedule_.subgraphs[next_subgraph_],
                 schedule_.resident_in(next_subgraph_));
   for (int core = 0; core < std::min<std::int64_t>(hardware_.cores, plan_->walk.length()); ++core)

@@ -18,6 +18,7 @@ class ScheduleProgram final : public Program {
     bool with_values = false;
     Observer* observer = nullptr;
     std::function<void(std::int64_t)> progress;
+    std::optional<std::size_t> only;
   };
 
   ScheduleProgram(const Workload& workload, const Schedule& schedule, const Hardware& hardware,

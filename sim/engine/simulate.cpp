@@ -16,7 +16,7 @@ std::string simulate_here(const Workload& workload, const Schedule& schedule,
   if (options.observers.size() == 1) observer = options.observers[0];
 
   ScheduleProgram program(workload, schedule, hardware,
-                          {options.verify, observer, options.progress});
+                          {options.verify, observer, options.progress, options.only});
   ValueStore dram = options.verify ? seeded_inputs(workload) : ValueStore{};
   Run run{run_platform(program, hardware, dram, observer)};
   if (options.verify) run.verification = compare_values(workload, schedule, dram);
@@ -36,7 +36,8 @@ Run simulate(const Workload& workload, const Schedule& schedule, const Hardware&
   Run run;
   Verification verification;
   std::vector<std::string> observed;
-  from_bytes(run_in_child([&] { return simulate_here(workload, schedule, hardware, options); }),
+  from_bytes(run_in_child([&] { return simulate_here(workload, schedule, hardware, options); },
+                          options.must_stop),
              run.subgraphs, verification.passed, verification.detail, observed);
   if (options.verify) run.verification = verification;
   for (std::size_t i = 0; i < observed.size(); ++i) options.observers[i]->receive(observed[i]);

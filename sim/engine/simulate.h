@@ -14,6 +14,10 @@ struct SimulationOptions {
   std::vector<Observer*> observers;
   // Called now and then with the number of steps begun, in the simulation's own process.
   std::function<void(std::int64_t)> progress;
+  // Runs this subgraph alone, as if those before had left what they retain.
+  std::optional<std::size_t> only;
+  // Asked now and then in the caller's process. If it says so, simulate() throws Stopped.
+  std::function<bool()> must_stop;
 };
 
 // Executes a schedule that check() found valid. Each call forks, so a program may call it any
