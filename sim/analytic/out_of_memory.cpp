@@ -56,4 +56,13 @@ Diagnostic out_of_memory(const SubgraphPlan& plan, std::size_t subgraph, const H
   throw std::logic_error("no step is too large for the scratchpad");
 }
 
+Diagnostic never_fits(const Workload& workload, OpId op, Bytes needed, const Hardware& hardware) {
+  return {Severity::kError, "out-of-memory", std::nullopt,
+          fmt::format("{} ({}) needs {} even with tiles of one element, and the scratchpad holds "
+                      "{}; raise {}",
+                      workload.label(op), workload[op].type, amount(needed, workload, hardware),
+                      amount(hardware.working_set_limit, workload, hardware),
+                      workload.contest ? "the capacity" : "scratchpad.capacity")};
+}
+
 }  // namespace tilesim

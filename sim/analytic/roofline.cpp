@@ -56,10 +56,14 @@ void CostSum::add(int core, const Step& step, std::int64_t times) {
                         std::max(total_.working_set.bytes, space.bytes)};
 }
 
+Cycles CostSum::cycles() const {
+  return std::max(total_.cycles,
+                  (total_.loaded.bytes + total_.stored.bytes) / hardware_.chip_bandwidth());
+}
+
 SubgraphCost CostSum::total() const {
   SubgraphCost total = total_;
-  total.cycles = std::max(total.cycles,
-                          (total.loaded.bytes + total.stored.bytes) / hardware_.chip_bandwidth());
+  total.cycles = cycles();
   return total;
 }
 

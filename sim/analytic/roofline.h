@@ -37,6 +37,7 @@ class CostSum {
 
   // Give it the cores one after another.
   void add(int core, const Step& step, std::int64_t times);
+  Cycles cycles() const;
   SubgraphCost total() const;
 
  private:

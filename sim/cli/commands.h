@@ -9,6 +9,7 @@ Command check_command();
 Command run_command();
 Command compare_command();
 Command import_command();
+Command schedule_command();
 Command dram_command();
 Command presets_command();
 
@@ -19,6 +20,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(run_command());
   commands.push_back(compare_command());
   commands.push_back(import_command());
+  commands.push_back(schedule_command());
   commands.push_back(dram_command());
   commands.push_back(presets_command());
   return commands;

@@ -8,6 +8,7 @@
 #include "sim/base/limits.h"
 #include "sim/lowering/demand.h"
 #include "sim/lowering/step_builder.h"
+#include "sim/search/tile_sizes.h"
 
 namespace tilesim {
 namespace {
@@ -68,30 +69,6 @@ TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) 
       static_cast<double>(plan.grid.planes * ceil_div(plan.walk.length(), hardware.cores)) /
       static_cast<double>(plan.walk.length());
   return {total.traffic * share, total.time * share + unhidden, total.working_set};
-}
-
-// Rising: `unit` times powers of two, whole or not, and the extent itself.
-std::vector<std::int64_t> sizes_up_to(std::int64_t extent, std::int64_t unit) {
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t size = 1; size < std::min(unit, extent); size *= 2) sizes.push_back(size);
-  for (std::int64_t size = unit; size < extent; size *= 2) sizes.push_back(size);
-  sizes.push_back(extent);
-  return sizes;
-}
-
-// The granularity that fills the matrix unit once.
-Granularity unit_tile(const Hardware& hardware) {
-  const SystolicParameters& array = hardware.compute.systolic;
-  if (hardware.compute.model == ComputeModel::kSystolic) {
-    const std::int64_t side = std::max(array.rows, array.columns);
-    return {side, side, side};
-  }
-  if (hardware.compute.model == ComputeModel::kCost)
-    return {hardware.native.width, hardware.native.height, 1};
-  Granularity unit;
-  for (const Product& tile : hardware.instruction_tiles)
-    unit = {std::max(unit.w, tile.n), std::max(unit.h, tile.m), std::max(unit.k, tile.k)};
-  return unit;
 }
 
 class TileChooser {

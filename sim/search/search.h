@@ -10,10 +10,11 @@
 
 namespace tilesim {
 
-// The simulated cycles of each subgraph of a valid schedule. It gives up, with nothing, as soon as
-// `must_stop` says so.
-using Simulator = std::function<std::optional<std::vector<Cycles>>(
-    const Schedule& schedule, const std::function<bool()>& must_stop)>;
+// The simulated cycles of a valid schedule, or of `only` that subgraph of it. It gives up, with
+// nothing, as soon as `must_stop` says so. sim/cli/simulator.h has the engine's.
+using Simulator =
+    std::function<std::optional<Cycles>(const Schedule& schedule, std::optional<std::size_t> only,
+                                        const std::function<bool()>& must_stop)>;
 
 struct SearchProgress {
   std::string_view activity;

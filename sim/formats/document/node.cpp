@@ -12,14 +12,18 @@ namespace tilesim {
 namespace {
 
 bool is_json(const std::filesystem::path& path, std::string_view text) {
-  const std::string extension = keyword(path.extension().string());
-  if (extension == ".yaml" || extension == ".yml") return false;
+  if (names_yaml(path)) return false;
   const std::size_t first = text.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-  return extension == ".json" ||
+  return keyword(path.extension().string()) == ".json" ||
          (first != std::string_view::npos && (text[first] == '{' || text[first] == '/'));
 }
 
 }  // namespace
+
+bool names_yaml(const std::filesystem::path& path) {
+  const std::string extension = keyword(path.extension().string());
+  return extension == ".yaml" || extension == ".yml";
+}
 
 const Node* Node::find(std::string_view name) const {
   if (kind != Kind::kMap) return nullptr;

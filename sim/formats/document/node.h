@@ -30,6 +30,9 @@ struct Node {
 Node parse_json(std::string_view text, const std::string& source);
 Node parse_yaml(std::string_view text, const std::string& source);
 
+// Whether the name ends in .yaml or .yml.
+bool names_yaml(const std::filesystem::path& path);
+
 // JSON if the name ends in .json, YAML if in .yaml or .yml, and otherwise by how the text starts.
 Node read_document(const std::filesystem::path& path);
 

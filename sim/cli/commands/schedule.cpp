@@ -1,0 +1,135 @@
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "sim/base/error.h"
+#include "sim/base/files.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/cli/progress_bar.h"
+#include "sim/cli/simulator.h"
+#include "sim/formats/schedule_text.h"
+#include "sim/report/results_json.h"
+#include "sim/report/results_text.h"
+#include "sim/report/search_report.h"
+#include "sim/report/table.h"
+
+namespace tilesim {
+namespace {
+
+constexpr double kDefaultSearchSeconds = 10;
+// The rest of --time is for checking and writing the result.
+constexpr double kShareToSearch = 0.97;
+
+volatile std::sig_atomic_t search_is_interrupted = 0;
+
+// A bar on a terminal, and a line now and then in a log.
+class SearchDisplay {
+ public:
+  void show(const SearchProgress& progress) {
+    constexpr int kLogLines = 10;
+    const std::string remark =
+        fmt::format("{}, best {} cycles", progress.activity, cycles_text(progress.best));
+    bar_.show(progress.share_done, remark);
+    if (isatty(STDERR_FILENO) == 1 || progress.share_done * kLogLines < logged_) return;
+    logged_ = static_cast<int>(progress.share_done * kLogLines) + 1;
+    fmt::print(stderr, "scheduling: {} of the budget: {}\n", share_text(progress.share_done),
+               remark);
+  }
+
+ private:
+  ProgressBar bar_{"scheduling"};
+  int logged_ = 0;
+};
+
+bool wants_simulation(const Arguments& arguments, const Workload& workload) {
+  const std::string objective =
+      keyword(arguments.text("objective").value_or(workload.contest ? "analytic" : "simulated"));
+  if (objective != "analytic" && objective != "simulated") {
+    refuse("--objective: unknown objective '{}'; {}", *arguments.text("objective"),
+           suggestion(objective, {"analytic", "simulated"}));
+  }
+  return objective == "simulated";
+}
+
+SearchResult search_as_asked(const Arguments& arguments, const Setup& setup, double seconds_gone) {
+  SearchOptions options{
+      .strict = arguments.has("strict"),
+      .seed = static_cast<std::uint64_t>(arguments.integer("seed", 0, limits::kCount).value_or(1)),
+      .seconds = arguments.number("time", 0, limits::kFigure),
+      .iterations = arguments.integer("iterations", 0, limits::kCount)};
+  if (!options.seconds && !options.iterations) options.seconds = kDefaultSearchSeconds;
+  if (options.seconds)
+    options.seconds = std::max(*options.seconds * kShareToSearch - seconds_gone, 1e-6);
+  if (wants_simulation(arguments, setup.workload))
+    options.simulator = engine_simulator(setup.workload, setup.hardware);
+
+  SearchDisplay display;
+  options.on_progress = [&](const SearchProgress& progress) { display.show(progress); };
+  options.interrupted = [] { return search_is_interrupted != 0; };
+  for (const int signal : {SIGINT, SIGTERM})
+    std::signal(signal, [](int /*signal*/) { search_is_interrupted = 1; });
+  return search_schedule(setup.workload, setup.hardware, options);
+}
+
+Exit run_schedule(const Arguments& arguments) {
+  const auto seconds_gone = [start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  const std::optional<std::string> path = arguments.text("output");
+  if (!path) refuse("-o FILE is missing; name the file to write the schedule to");
+  require_no_input_at(*path, arguments);
+  const Inputs inputs(arguments);
+  const auto& [hardware, workload] = inputs.setup;
+  OutputFile output(*path);
+
+  const SearchResult found = search_as_asked(arguments, inputs.setup, seconds_gone());
+  Results results{workload, hardware, inputs.name, *path, found.schedule, found.verdict};
+  for (Subgraph& subgraph : results.schedule.subgraphs) subgraph.claimed.reset();
+  if (!found.verdict.valid()) {
+    for (const Diagnostic& fault : found.verdict.diagnostics)
+      fmt::print(stderr, "tilesim: no schedule fits: {}\n", fault.message);
+    results.schedule = {};
+    results.verdict.subgraphs.clear();
+    if (arguments.has("json")) print_results(results, arguments);
+    return Exit::kFailed;
+  }
+  output.commit(schedule_text(found.schedule, workload,
+                              {names_yaml(*path), arguments.has("strict") && workload.contest}));
+  if (arguments.has("json")) {
+    nlohmann::json all = results_json(results);
+    all.update(search_json(found, seconds_gone()));
+    fmt::print("{}", json_text(all));
+  } else {
+    fmt::print("{}{}", results_text(results), search_text(found, seconds_gone()));
+  }
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command schedule_command() {
+  const Options own{
+      {"output,o", "FILE", "where to write the schedule: YAML for .yaml or .yml, otherwise JSON"},
+      {"objective", "analytic|simulated",
+       "what decides. Default: analytic for a contest problem, otherwise simulated"},
+      {"time", "SECONDS", "stop by then. Default: 10, or no limit if --iterations is given"},
+      {"iterations", "N", "cost at most N schedules a search; without --time, the result repeats"},
+      {"seed", "N", "for the search's random moves. Default: 1"},
+      {"strict", "", "keep to the contest's rules and file format, on a contest problem"},
+      json_option()};
+  return {"schedule",
+          "WORKLOAD",
+          "Searches for a fast schedule.\nIt chooses fusion, recomputation, retention, tiles and "
+          "orders. Ctrl-C writes the best so far.",
+          {"tilesim schedule schedules/mlp.yaml -o best.yaml --hw edge-npu",
+           "tilesim schedule problem.json -o best.json --strict --iterations 100000 --seed 7"},
+          own + hardware_options() + workload_options(),
+          run_schedule};
+}
+
+}  // namespace tilesim

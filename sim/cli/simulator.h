@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sim/search/search.h"
+
+namespace tilesim {
+
+// The engine, for SearchOptions::simulator. It refers to both arguments.
+Simulator engine_simulator(const Workload& workload, const Hardware& hardware);
+
+}  // namespace tilesim

@@ -1,0 +1,76 @@
+#include "sim/formats/schedule_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "sim/schedule/fusion.h"
+#include "sim/schedule/tile_grid.h"
+
+namespace tilesim {
+namespace {
+
+// A name that a file could not give back as it is, such as one that is not UTF-8, goes by index.
+template <class Id>
+std::string references(const std::vector<Id>& ids, const Workload& workload) {
+  std::vector<std::string> items;
+  for (const Id id : ids) {
+    const std::string& name = workload[id].name;
+    const std::string quoted =
+        nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore);
+    const bool by_name = !workload.contest && nlohmann::json::parse(quoted) == name;
+    items.push_back(by_name ? quoted : std::to_string(index_of(id)));
+  }
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string order_text(const Subgraph& subgraph, const Workload& workload, bool must_list) {
+  std::vector<std::int64_t> tiles = subgraph.tile_order;
+  if (tiles.empty() && subgraph.traversal == Traversal::kRaster) return "null";
+  if (tiles.empty() && !must_list)
+    return fmt::format("\"{}\"", kTraversalNames[static_cast<std::size_t>(subgraph.traversal)]);
+  const GridSize grid =
+      grid_size(workload, Fusion(workload, subgraph.ops).outputs(), subgraph.granularity);
+  const TileWalk walk(subgraph, grid);
+  for (std::int64_t place = 0; subgraph.tile_order.empty() && place < walk.length(); ++place)
+    tiles.push_back(grid.number_of(walk.at(place)));
+  return fmt::format("[{}]", fmt::join(tiles, ", "));
+}
+
+}  // namespace
+
+// One line for each subgraph under each key. A line is JSON, which is YAML too.
+std::string schedule_text(const Schedule& schedule, const Workload& workload, ScheduleStyle style) {
+  std::vector<std::string> members;
+  const auto add = [&](std::string_view key, auto entry_of) {
+    std::vector<std::string> entries;
+    for (const Subgraph& subgraph : schedule.subgraphs) entries.push_back(entry_of(subgraph));
+    members.push_back(
+        style.yaml && !entries.empty()
+            ? fmt::format("{}:\n  - {}", key, fmt::join(entries, "\n  - "))
+        : style.yaml ? fmt::format("{}: []", key)
+                     : fmt::format("\"{}\": [\n    {}\n  ]", key, fmt::join(entries, ",\n    ")));
+  };
+  if (!style.contest_format) members.emplace_back(style.yaml ? "version: 1" : "\"version\": 1");
+  add("subgraphs", [&](const Subgraph& of) { return references(of.ops, workload); });
+  add("granularities", [](const Subgraph& of) {
+    return fmt::format("[{}, {}, {}]", of.granularity.w, of.granularity.h, of.granularity.k);
+  });
+  add("tensors_to_retain", [&](const Subgraph& of) { return references(of.retained, workload); });
+  add("traversal_orders",
+      [&](const Subgraph& of) { return order_text(of, workload, style.contest_format); });
+  if (std::ranges::any_of(schedule.subgraphs,
+                          [](const Subgraph& of) { return of.output_mode != OutputMode::kAuto; })) {
+    add("output_modes", [](const Subgraph& of) {
+      return fmt::format("\"{}\"", kOutputModeNames[static_cast<std::size_t>(of.output_mode)]);
+    });
+  }
+  add("subgraph_latencies", [](const Subgraph& of) {
+    return of.claimed ? fmt::format("{:.15g}", of.claimed->count()) : "null";
+  });
+  return style.yaml ? fmt::format("{}\n", fmt::join(members, "\n"))
+                    : fmt::format("{{\n  {}\n}}\n", fmt::join(members, ",\n  "));
+}
+
+}  // namespace tilesim

@@ -1,0 +1,73 @@
+#include "sim/report/search_report.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "sim/base/text.h"
+#include "sim/report/table.h"
+
+namespace tilesim {
+namespace {
+
+struct EndName {
+  const char* key;
+  const char* text;
+};
+
+// In the order of SearchEnd.
+constexpr std::array<EndName, 5> kEndNames{{{"lower-bound", "it reached the lower bound"},
+                                            {"converged", "it stopped finding better ones"},
+                                            {"iterations", "its iterations were spent"},
+                                            {"time", "its time was up"},
+                                            {"interrupted", "it was interrupted"}}};
+
+std::string simulated_text(const SimulatedChoice& choice) {
+  const std::string chosen = choice.chosen
+                                 ? fmt::format("{} cycles, after {}", cycles_text(*choice.chosen),
+                                               counted(choice.simulations, "simulation"))
+                                 : "not in the time given; raise --time";
+  const std::string pick = choice.chosen && choice.roofline_pick
+                               ? fmt::format("{} simulated: {} against this schedule",
+                                             cycles_text(*choice.roofline_pick),
+                                             change_text(*choice.roofline_pick, *choice.chosen))
+                               : "there was no time to simulate it";
+  return fmt::format("Simulated  {}\nRoofline   its own pick takes {} analytic cycles, and {}\n",
+                     chosen, cycles_text(choice.roofline_pick_analytic), pick);
+}
+
+}  // namespace
+
+std::string search_text(const SearchResult& result, double seconds) {
+  return fmt::format("Bound      {} analytic cycles, which no schedule beats; this one is at {}\n",
+                     cycles_text(result.lower_bound),
+                     change_text(result.verdict.cycles(), result.lower_bound)) +
+         (result.simulated ? simulated_text(*result.simulated) : "") +
+         fmt::format("Search     {} costed in {:.1f} s, until {}\n",
+                     counted(result.iterations, "schedule"), seconds,
+                     kEndNames[static_cast<std::size_t>(result.end)].text);
+}
+
+nlohmann::json search_json(const SearchResult& result, double seconds) {
+  using nlohmann::json;
+  const auto above = [](const std::optional<Cycles>& value, const std::optional<Cycles>& base) {
+    return value && base && *base > Cycles(0) ? json(*value / *base - 1) : json();
+  };
+  json root{{"objective", result.simulated ? "simulated" : "analytic"},
+            {"lower_bound_cycles", result.lower_bound.count()},
+            {"above_lower_bound", above(result.verdict.cycles(), result.lower_bound)},
+            {"iterations", result.iterations},
+            {"seconds", seconds},
+            {"ended_by", kEndNames[static_cast<std::size_t>(result.end)].key}};
+  if (!result.simulated) return root;
+  const auto& [pick_analytic, pick, chosen, simulations] = *result.simulated;
+  root["simulated_cycles"] = chosen ? json(chosen->count()) : json();
+  root["simulations"] = simulations;
+  root["roofline_pick"] = {{"analytic_cycles", pick_analytic.count()},
+                           {"simulated_cycles", pick ? json(pick->count()) : json()},
+                           {"loss", above(pick, chosen)}};
+  return root;
+}
+
+}  // namespace tilesim

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "sim/hardware/hardware.h"
+#include "sim/schedule/schedule.h"
+
+namespace tilesim {
+
+// A subgraph before its tiles are chosen.
+struct Group {
+  std::vector<OpId> ops;
+  std::vector<TensorId> retained;
+  std::vector<TensorId> resident;
+};
+
+// Ops by rank and tensors by id, as the tile search wants them.
+Group in_order(const Workload& workload, Group group);
+
+// The rest of a subgraph.
+struct TileChoice {
+  Granularity granularity;
+  Traversal traversal = Traversal::kRaster;
+  OutputMode output_mode = OutputMode::kAuto;
+  bool outputs_reversed = false;
+  auto operator<=>(const TileChoice&) const = default;
+};
+
+// Outputs come last, and those of one extent together, so that they share a phase.
+Subgraph subgraph_of(const Workload& workload, const Group& group, const TileChoice& choice);
+
+struct Score {
+  Cycles cycles;
+  std::int64_t steps = 0;
+
+  static constexpr double kTie = 1e-10;
+  static Score worst() { return {Cycles(HUGE_VAL)}; }
+
+  bool is_finite() const { return std::isfinite(cycles.count()); }
+  bool reaches(Cycles target) const { return cycles <= target * (1 + kTie); }
+  // Ties go to fewer steps.
+  bool beats(const Score& other) const {
+    return !other.reaches(cycles) || (reaches(other.cycles) && steps < other.steps);
+  }
+  Score& operator+=(const Score& other) {
+    cycles += other.cycles;
+    steps += other.steps;
+    return *this;
+  }
+};
+
+struct RatedChoice {
+  TileChoice choice;
+  Score score = Score::worst();
+};
+
+class DramRates;
+
+// What a search is after, and what it may use.
+struct Goal {
+  const Workload& workload;
+  const Hardware& hardware;
+  DramRates* dram_rates = nullptr;  // if given, the pipeline estimate stands in for the roofline
+  bool contest_rules = false;
+  // Of a subgraph with no closed form: more would take too long to cost.
+  double most_irregular_steps = 0;
+
+  bool is_roofline() const { return dram_rates == nullptr; }
+};
+
+}  // namespace tilesim

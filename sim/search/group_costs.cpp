@@ -1,0 +1,79 @@
+#include "sim/search/group_costs.h"
+
+#include <algorithm>
+
+#include "sim/schedule/fusion.h"
+#include "sim/search/tile_search.h"
+
+namespace tilesim {
+namespace {
+
+// Past this many groups the cache starts afresh, so that a long search stays below about 100 MB.
+constexpr std::size_t kMostCachedGroups = 1'000'000;
+
+}  // namespace
+
+GroupCosts::GroupCosts(const Goal& goal, Budget& budget)
+    : goal_(goal),
+      budget_(budget),
+      bounds_(goal.workload, goal.hardware),
+      likeness_(goal.workload) {
+  std::uint64_t next = 0;
+  for (std::size_t op = 0; op < goal.workload.ops.size(); ++op)
+    op_prints_.push_back(fingerprint_of(next++));
+  for (std::size_t role = 0; role < 2 * goal.workload.tensors.size(); ++role)
+    tensor_prints_.push_back(fingerprint_of(next++));
+}
+
+Cycles GroupCosts::bound_of(const Group& group) const {
+  const Fusion fusion(goal_.workload, group.ops);
+  std::vector<TensorId> moved;
+  std::ranges::set_difference(fusion.inputs(), group.resident, std::back_inserter(moved));
+  for (const TensorId output : fusion.outputs()) {
+    if (!std::ranges::binary_search(group.retained, output)) moved.push_back(output);
+  }
+  return bounds_.of(group.ops, moved);
+}
+
+GroupCosts::Entry& GroupCosts::entry_of(const Group& group) {
+  Fingerprint identity = 0;
+  for (const OpId op : group.ops) identity += op_prints_[index_of(op)];
+  for (const TensorId tensor : group.retained) identity += tensor_prints_[2 * index_of(tensor)];
+  for (const TensorId tensor : group.resident) identity += tensor_prints_[2 * index_of(tensor) + 1];
+  Entry*& entry = by_identity_[identity];
+  if (entry != nullptr) return *entry;
+  const Group ordered = in_order(goal_.workload, group);
+  const auto [alike, is_new] = by_likeness_.try_emplace(likeness_.of(ordered));
+  entry = &alike->second;
+  if (is_new) entry->bound = bound_of(ordered);
+  return *entry;
+}
+
+RatedChoice GroupCosts::tile(const Group& group, const std::optional<TileChoice>& start) {
+  Entry& entry = entry_of(group);
+  if (!entry.tiles)
+    entry.tiles = best_tiles(goal_, in_order(goal_.workload, group), start, budget_);
+  return *entry.tiles;
+}
+
+Score GroupCosts::score(std::span<const Group> groups, Cycles limit) {
+  if (by_identity_.size() > kMostCachedGroups) {
+    by_identity_.clear();
+    std::erase_if(by_likeness_, [](const auto& entry) { return !entry.second.tiles; });
+  }
+  Score total;
+  untiled_.clear();
+  for (const Group& group : groups) {
+    Entry& entry = entry_of(group);
+    total += entry.tiles ? entry.tiles->score : Score{entry.bound};
+    if (!entry.tiles) untiled_.emplace_back(&group, &entry);
+  }
+  for (const auto& [group, entry] : untiled_) {
+    if (!total.reaches(limit)) break;
+    total += tile(*group).score;
+    total.cycles -= entry->bound;
+  }
+  return total.reaches(limit) ? total : Score::worst();
+}
+
+}  // namespace tilesim

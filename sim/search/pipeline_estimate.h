@@ -1,0 +1,38 @@
+#pragma once
+
+#include "sim/lowering/subgraph_plan.h"
+#include "sim/search/dram_rates.h"
+
+namespace tilesim {
+
+// A roofline that also sees array fill, padding, DRAM bursts, latency, the room for buffers, and
+// the start and end of the pipeline. It only steers the search towards what is worth simulating.
+class PipelineEstimate {
+ public:
+  PipelineEstimate(const SubgraphPlan& plan, const Hardware& hardware, DramRates& dram);
+
+  // Give it the cores one after another.
+  void add(int core, const Step& step, std::int64_t times);
+  Cycles cycles() const { return longest_; }
+
+ private:
+  struct Busy {
+    Cycles matrix;
+    Cycles vector;
+  };
+
+  Busy compute_time(const Step& step) const;
+  Cycles transfer_time(const Piece& piece, Bandwidth link) const;
+  Cycles load_time(const Step& step) const;
+
+  const SubgraphPlan& plan_;
+  const Hardware& hardware_;
+  DramRates& dram_;
+  double busy_cores_;
+  int core_ = 0;
+  Cycles steady_;    // of this core, with the pipeline full
+  Cycles unhidden_;  // what filling and draining it adds
+  Cycles longest_;
+};
+
+}  // namespace tilesim

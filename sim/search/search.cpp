@@ -1,0 +1,109 @@
+#include "sim/search/search.h"
+
+#include <algorithm>
+
+#include "sim/analytic/lower_bound.h"
+#include "sim/analytic/out_of_memory.h"
+#include "sim/search/annealing.h"
+#include "sim/search/dram_rates.h"
+#include "sim/search/plain_schedule.h"
+#include "sim/search/tile_judge.h"
+#include "sim/search/tile_search.h"
+#include "sim/search/trials.h"
+
+namespace tilesim {
+namespace {
+
+// A few times as many as the plain schedule's longest subgraph, whose tiles are about the largest.
+double most_irregular_steps(const Goal& goal, const Schedule& plain) {
+  double most = std::max(256, 8 * goal.hardware.cores);
+  for (const Subgraph& subgraph : plain.subgraphs) {
+    const SubgraphPlan plan(goal.workload, subgraph, {});
+    const bool is_regular = regularity_of(goal.workload, plan.fusion).holds;
+    if (!is_regular || goal.hardware.cores > 1)
+      most = std::max(most, is_regular ? plan.grid.tiles() : most_steps(plan));
+  }
+  return 4 * most;
+}
+
+// Appends the group with `choice`, or with other tiles if the goal does not allow those.
+bool add_tiled(const Goal& goal, const Group& group, const TileChoice& choice, Budget& budget,
+               Draft& draft) {
+  TileJudge judge(goal, group);
+  if (judge.space_for(choice.granularity) <= goal.hardware.working_set_limit &&
+      judge.keeps_rules(choice)) {
+    draft.push_back({group, choice});
+    return true;
+  }
+  const RatedChoice best = best_tiles(goal, group, {}, budget);
+  if (best.score.is_finite()) draft.push_back({group, best.choice});
+  return best.score.is_finite();
+}
+
+Draft first_draft(const Goal& goal, const Schedule& plain, Budget& budget, Diagnostics& misfits) {
+  Draft draft;
+  for (const Subgraph& subgraph : plain.subgraphs) {
+    const TileChoice choice{subgraph.granularity, subgraph.traversal};
+    if (add_tiled(goal, {subgraph.ops}, choice, budget, draft)) continue;
+    for (const OpId op : subgraph.ops) {
+      const Group alone{{op}};
+      if (add_tiled(goal, alone, choice, budget, draft)) continue;
+      draft.push_back({alone});
+      const Bytes needed = TileJudge(goal, alone).space_for({});
+      if (needed > goal.hardware.working_set_limit)
+        misfits.push_back(never_fits(goal.workload, op, needed, goal.hardware));
+    }
+  }
+  return draft;
+}
+
+void adopt(const Goal& goal, const Draft& draft, SearchResult& result) {
+  result.schedule = schedule_of(goal.workload, draft);
+  result.verdict = check(goal.workload, result.schedule, goal.hardware, goal.contest_rules);
+  for (std::size_t index = 0; index < draft.size(); ++index)
+    result.schedule.subgraphs[index].claimed = result.verdict.subgraphs[index].cycles;
+}
+
+// The roofline is blind to much that decides a run, so a second search, by the pipeline estimate,
+// gives its pick a rival.
+void refine_by_simulation(Goal goal, const Draft& start, const Draft& pick,
+                          const SearchOptions& options, Budget& budget, SearchResult& result) {
+  DramRates rates(goal.hardware);
+  goal.dram_rates = &rates;
+  budget.begin("estimating", 0.55);
+  const Annealed rival = anneal(goal, start, options.seed, budget);
+  result.simulated = {result.verdict.cycles()};
+  adopt(goal,
+        decide_by_simulation(goal, pick, {rival.draft, start}, options.simulator, budget,
+                             *result.simulated),
+        result);
+  result.end = budget.overrun().value_or(rival.end);
+}
+
+}  // namespace
+
+SearchResult search_schedule(const Workload& workload, const Hardware& hardware,
+                             const SearchOptions& options) {
+  Budget budget(options);
+  budget.begin("searching", options.simulator ? 0.25 : 1);
+  SearchResult result{.schedule = plain_schedule(workload, hardware),
+                      .lower_bound = LowerBounds(workload, hardware).of_workload()};
+  Goal goal{workload, hardware, nullptr, options.strict && workload.contest};
+  goal.most_irregular_steps = most_irregular_steps(goal, result.schedule);
+  const Draft start = first_draft(goal, result.schedule, budget, result.verdict.diagnostics);
+  if (!result.verdict.valid()) return result;
+
+  const Annealed pick = anneal(goal, start, options.seed, budget);
+  adopt(goal, pick.draft, result);
+  result.end = pick.end;
+  if (options.simulator && result.verdict.valid())
+    refine_by_simulation(goal, start, pick.draft, options, budget, result);
+  if (!result.verdict.valid()) {
+    result.simulated.reset();
+    adopt(goal, start, result);
+  }
+  result.iterations = budget.total_iterations();
+  return result;
+}
+
+}  // namespace tilesim

@@ -1,0 +1,91 @@
+#include "sim/search/tile_judge.h"
+
+#include <algorithm>
+
+#include "sim/analytic/roofline.h"
+#include "sim/analytic/step_classes.h"
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/lowering/demand.h"
+#include "sim/lowering/step_builder.h"
+#include "sim/schedule/contest_rules.h"
+#include "sim/search/pipeline_estimate.h"
+
+namespace tilesim {
+
+TileJudge::TileJudge(const Goal& goal, const Group& group)
+    : goal_(goal),
+      group_(group),
+      fusion_(goal.workload, group.ops),
+      regularity_(regularity_of(goal.workload, fusion_)),
+      trial_{{subgraph_of(goal.workload, group, {})}} {}
+
+Subgraph& TileJudge::adopt(const TileChoice& choice) {
+  Subgraph& subgraph = trial_.subgraphs[0];
+  if (std::exchange(outputs_reversed_, choice.outputs_reversed) != choice.outputs_reversed)
+    subgraph = subgraph_of(goal_.workload, group_, choice);
+  subgraph.granularity = choice.granularity;
+  subgraph.traversal = choice.traversal;
+  subgraph.output_mode = choice.output_mode;
+  return subgraph;
+}
+
+Bytes TileJudge::space_for(const Granularity& granularity) try {
+  if (grid_size(goal_.workload, fusion_.outputs(), granularity).tiles() > limits::kSteps) return {};
+  const SubgraphPlan plan(goal_.workload, adopt({granularity}), group_.resident);
+  // The padding spares the first tile of an image part of its halo.
+  const TilePlace place{0, regularity_.holds ? 0 : (plan.grid.rows - 1) / 2, 0};
+  StepBuilder builder(plan);
+  Bytes most;
+  for (const SubgraphPlan::Phase& phase : plan.phases) {
+    const std::int64_t steps = builder.enter_tile(phase, place);
+    for (std::int64_t step = 0; step < steps; step += std::max<std::int64_t>(steps - 1, 1))
+      most = std::max(most, working_set(plan, builder.build(step), goal_.hardware).bytes);
+  }
+  return most;
+} catch (const InputError&) {  // past a limit
+  return Bytes(limits::kCount);
+}
+
+bool TileJudge::keeps_rules(const TileChoice& choice) {
+  adopt(choice);
+  return !goal_.contest_rules || contest_warnings(goal_.workload, trial_).empty();
+}
+
+// The limits are on a whole schedule, so each op has its share of them. The contest's format has
+// no names for orders, and lists every tile.
+bool TileJudge::has_too_many_steps(const SubgraphPlan& plan) const {
+  const double share = static_cast<double>(group_.ops.size()) / goal_.workload.ops.size();
+  const bool is_listed = goal_.contest_rules && plan.walk.traversal() != Traversal::kRaster;
+  if (is_listed && plan.grid.tiles() > share * limits::kValues / 4) return true;
+  if (!regularity_.holds) return most_steps(plan) > goal_.most_irregular_steps;
+  if (goal_.hardware.cores > 1 && plan.grid.tiles() > goal_.most_irregular_steps) return true;
+  double steps = plan.grid.tiles() * plan.phases.size();
+  if (!regularity_.reductions.empty())
+    steps *= ceil_div(std::ranges::max(regularity_.reductions), plan.granularity.k);
+  return steps > share * limits::kSteps;
+}
+
+template <class Sum>
+Score TileJudge::add_up(Sum sum, const SubgraphPlan& plan, Cycles limit) const {
+  Score score;
+  const auto add = [&](int core, const Step& step, std::int64_t times) {
+    sum.add(core, step, times);
+    score = {sum.cycles(), score.steps + times};
+    return working_set(plan, step, goal_.hardware).bytes <= goal_.hardware.working_set_limit &&
+           score.reaches(limit);
+  };
+  return for_each_step_class(plan, regularity_, goal_.hardware.cores, add) ? score : Score::worst();
+}
+
+Score TileJudge::score(const TileChoice& choice, Cycles limit) try {
+  if (!keeps_rules(choice)) return Score::worst();
+  const SubgraphPlan plan(goal_.workload, adopt(choice), group_.resident);
+  if (has_too_many_steps(plan)) return Score::worst();
+  if (goal_.is_roofline()) return add_up(CostSum(plan, goal_.hardware), plan, limit);
+  return add_up(PipelineEstimate(plan, goal_.hardware, *goal_.dram_rates), plan, limit);
+} catch (const InputError&) {  // past a limit
+  return Score::worst();
+}
+
+}  // namespace tilesim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sim/hardware/hardware.h"
+#include "sim/schedule/schedule.h"
+
+namespace tilesim {
+
+// Rising: `unit` times powers of two, whole or not, and the extent itself.
+std::vector<std::int64_t> sizes_up_to(std::int64_t extent, std::int64_t unit);
+
+// The granularity that fills the matrix unit once.
+Granularity unit_tile(const Hardware& hardware);
+
+// The sizes that one of w, h and k may take.
+struct SizeRange {
+  std::int64_t extent = 1;  // of what it cuts
+  std::int64_t unit = 1;    // multiples of it waste nothing
+  std::int64_t most = 1;
+
+  std::int64_t parts_of(std::int64_t size) const { return ceil_div(extent, size); }
+  // The least size that makes no more than so many parts, if it is allowed.
+  std::int64_t for_parts(std::int64_t parts) const;
+  // `size` and the sizes below it that may beat it: even parts, whole units, no clipped part.
+  std::vector<std::int64_t> at_most(std::int64_t size) const;
+  // In whole units, once it is above one.
+  std::int64_t scaled(std::int64_t size, double factor) const;
+};
+
+}  // namespace tilesim
