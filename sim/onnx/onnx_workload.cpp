@@ -15,6 +15,14 @@ namespace {
 
 bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+// With a known number of trips, and no results but the values that it carries.
+bool is_counted_loop(const OnnxNode& node) {
+  const onnx::AttributeProto* body = node.attribute("body");
+  const auto inputs = std::ssize(node.inputs);
+  return body != nullptr && inputs >= 2 && node.inputs[0] && node.inputs[0]->scalar() &&
+         body->g().input_size() == inputs && body->g().output_size() == inputs - 1;
+}
+
 // The graph's names, or those of one call of a function.
 struct NameScope {
   std::unordered_map<std::string, ValuePtr> values;
@@ -52,7 +60,11 @@ class GraphReader {
     NameScope scope;
     for (const ValuePtr& input : bind_inputs(model_.graph(), options_))
       scope.define(input->name, input);
-    const ValueList outputs = read_graph(model_.graph(), scope);
+    ValueList outputs;
+    for (const ValuePtr& output : read_graph(model_.graph(), scope)) {
+      outputs.push_back(output);
+      outputs.insert(outputs.end(), output->items.begin(), output->items.end());
+    }
     return to_workload_spec(builder_.recording(), outputs);
   }
 
@@ -64,8 +76,10 @@ class GraphReader {
     }
     for (const onnx::NodeProto& node : graph.node()) read_node(node, scope);
     ValueList outputs;
-    for (const onnx::ValueInfoProto& output : graph.output())
+    for (const onnx::ValueInfoProto& output : graph.output()) {
       outputs.push_back(at_place("outputs", [&] { return scope.find(output.name()); }));
+      if (!outputs.back()) refuse("an output of a graph has no value; export the model again");
+    }
     return outputs;
   }
 
@@ -97,6 +111,7 @@ class GraphReader {
           node.attribute(node.input(0)->scalar() != 0 ? "then_branch" : "else_branch");
       if (branch != nullptr) return read_graph(branch->g(), scope);
     }
+    if (standard && type == "Loop" && is_counted_loop(node)) return unroll(node, scope);
     try {
       if (!standard) throw UnknownOp(fmt::format("{}.{}", node.proto.domain(), type));
       const ValuePtr result = translate_node(type, builder_, node);
@@ -104,6 +119,24 @@ class GraphReader {
     } catch (const UnknownOp& unknown) {
       return copy_in_place_of(node, unknown.what());
     }
+  }
+
+  ValueList unroll(const OnnxNode& node, NameScope& scope) {
+    const onnx::GraphProto& body = node.attribute("body")->g();
+    const ValuePtr always = make_constant({}, DType::named("bool"), Numbers{1});
+    // The trip's number, the condition, and what one trip hands to the next.
+    ValueList state = node.inputs;
+    if (!state[1]) state[1] = always;
+    for (std::int64_t trip = 0; trip < node.input(0)->integers()[0]; ++trip) {
+      if (!state[1]->scalar()) refuse("its condition is only known at run time");
+      if (state[1]->scalar() == 0) break;
+      if (++trips_ > limits::kOps)
+        refuse("loops pass the limit of {} trips", with_commas(limits::kOps));
+      state[0] = make_constant({}, DType::named("int64"), as_numbers({trip}));
+      for (int i = 0; i < body.input_size(); ++i) scope.define(body.input(i).name(), state[i]);
+      std::ranges::copy(read_graph(body, scope), state.begin() + 1);
+    }
+    return {state.begin() + 2, state.end()};
   }
 
   ValueList call(const onnx::FunctionProto& function, const OnnxNode& node,
@@ -158,6 +191,7 @@ class GraphReader {
   std::string source_;
   std::int64_t opset_ = 0;
   int depth_ = 0;
+  std::int64_t trips_ = 0;
   std::map<std::pair<std::string, std::string>, const onnx::FunctionProto*> functions_;
   std::unordered_map<std::string, const onnx::ValueInfoProto*> stated_;
   GraphBuilder builder_;

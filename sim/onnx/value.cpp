@@ -31,9 +31,7 @@ Shape GraphValue::integers() const {
 }
 
 bool may_decide_a_shape(const Shape& shape, const DType& dtype) {
-  const std::int64_t elements = product_of(shape, 0, shape.size());
-  return elements <= 64 ||
-         (is_integer(dtype) && elements <= kMostKnownValues && elements == std::ranges::max(shape));
+  return product_of(shape, 0, shape.size()) <= (is_integer(dtype) ? kMostKnownValues : 64);
 }
 
 ValuePtr make_variable(Shape shape, DType dtype) {

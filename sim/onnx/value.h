@@ -36,7 +36,7 @@ struct GraphValue {
 
 inline constexpr std::int64_t kMostKnownValues = 1 << 16;
 
-// Shapes are decided by lists of integers, and by a few small tables and scales.
+// Shapes are decided by integers, and by short lists of scales and conditions.
 bool may_decide_a_shape(const Shape& shape, const DType& dtype);
 
 ValuePtr make_variable(Shape shape, DType dtype);

@@ -5,6 +5,8 @@
 namespace tilesim {
 namespace {
 
+constexpr std::int64_t kMostSequenceItems = 4096;
+
 ValuePtr translate_slice(GraphBuilder& graph, const OnnxNode& node) {
   const Shape starts = node.required_integers("starts", 1);
   const Shape ends = node.required_integers("ends", 2);
@@ -24,7 +26,7 @@ ValueList split_axis(GraphBuilder& graph, const OnnxNode& node, Shape sizes, std
   const std::int64_t axis = node.integer("axis", 0);
   const std::int64_t extent = input->shape[shape_axis(input->shape, axis)];
   if (sizes.empty()) {
-    if (each < 1 || extent / each > kMostKnownValues) refuse("it makes parts of size {}", each);
+    if (each < 1 || extent / each > kMostSequenceItems) refuse("it makes parts of size {}", each);
     sizes.assign(extent / each, each);
     if (extent % each != 0) sizes.push_back(extent % each);
   }
@@ -66,6 +68,16 @@ ValuePtr translate_sequence_at(GraphBuilder& /*graph*/, const OnnxNode& node) {
   if (index.size() != 1 || index[0] < -std::ssize(items) || index[0] >= std::ssize(items))
     refuse("a sequence of {} has no item {}", items.size(), shape_text(index));
   return items[index[0] < 0 ? index[0] + items.size() : index[0]];
+}
+
+ValuePtr translate_sequence_insert(GraphBuilder& /*graph*/, const OnnxNode& node) {
+  ValueList items = node.input(0)->items;
+  const auto count = std::ssize(items);
+  const Shape place = node.integers("position", 2).value_or(Shape{count});
+  if (place.size() != 1 || std::abs(place[0]) > count || count > kMostSequenceItems)
+    refuse("cannot insert at {} of a sequence of {}", shape_text(place), count);
+  items.insert((place[0] < 0 ? items.end() : items.begin()) + place[0], node.input(1));
+  return make_sequence(items);
 }
 
 // Our look-up invents its rows, so one that may decide a shape is worked out here.
@@ -145,6 +157,10 @@ void add_index_translations(Translations& all) {
   all["SequenceConstruct"] = [](GraphBuilder& /*graph*/, const OnnxNode& node) {
     return make_sequence(node.given_inputs());
   };
+  all["SequenceEmpty"] = [](GraphBuilder& /*graph*/, const OnnxNode& /*node*/) {
+    return make_sequence({});
+  };
+  all["SequenceInsert"] = translate_sequence_insert;
   all["Gather"] = [](GraphBuilder& graph, const OnnxNode& node) {
     return gather(graph, node.input(0), node.input(1), node.integer("axis", 0));
   };
