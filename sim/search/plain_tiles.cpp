@@ -1,6 +1,7 @@
 #include "sim/search/plain_tiles.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "models/common/matrix_timing.h"
@@ -115,7 +116,7 @@ class TileChooser {
 
   // Up to the matrix unit's size, a product's tile grows evenly in all directions.
   bool suits_unit(const Granularity& tile) const {
-    const std::int64_t side = std::max(tile.w, tile.h);
+    const std::int64_t side = std::max({tile.w, tile.h, result().is_image ? unit_.h : 1});
     const auto covers = [&](std::int64_t Granularity::*axis) {
       return tile.*axis >= std::min({side, unit_.*axis, most_.*axis});
     };
@@ -124,26 +125,40 @@ class TileChooser {
   }
 
   bool could_fit(const Granularity& tile, Bytes room) const {
-    const Tensor& output = workload_[workload_[candidate_.ops.back()].output];
+    const Tensor& output = result();
     const TensorTiles tiles(output, tile);
     const double steps = tiles.size().tiles() * static_cast<double>(ceil_div(
                                                     std::max<std::int64_t>(reduction_, 1), tile.k));
     return steps <= limits::kSteps && output.bytes(tiles.box({})->elements()) <= room;
   }
 
+  const Tensor& result() const { return workload_[workload_[candidate_.ops.back()].output]; }
+
+  // An image's lines are cut evenly, so that a sampled part stands for the others.
+  std::vector<std::int64_t> heights() const {
+    std::vector<std::int64_t> sizes = sizes_up_to(most_.h, unit_.h);
+    const std::int64_t line = result().is_image ? result().whole.columns() : 1;
+    for (std::int64_t& size : sizes)
+      size = size < line ? ceil_div(line, ceil_div(line, size)) : size;
+    return sizes;
+  }
+
   // Best first.
   std::vector<Choice> choices(Bytes room, bool relaxed) {
     std::vector<Choice> found;
     for (const std::int64_t w : sizes_up_to(most_.w, unit_.w)) {
-      for (const std::int64_t h : sizes_up_to(most_.h, unit_.h)) {
+      for (const std::int64_t h : heights()) {
         for (const std::int64_t k : sizes_up_to(most_.k, unit_.k)) {
           if ((relaxed || suits_unit({w, h, k})) && could_fit({w, h, k}, room))
             add_choices({w, h, k}, room, found);
         }
       }
     }
-    std::ranges::stable_sort(found, {}, [](const Choice& choice) {
-      return std::tuple(choice.estimate.traffic, choice.estimate.time);
+    // Halos make the traffic of an image's tilings differ by a little, which is worth no time.
+    double enough = result().is_image ? HUGE_VAL : 0;
+    for (const Choice& choice : found) enough = std::min(enough, 1.1 * choice.estimate.traffic);
+    std::ranges::stable_sort(found, {}, [&](const Choice& choice) {
+      return std::tuple(std::max(choice.estimate.traffic, enough), choice.estimate.time);
     });
     return found;
   }
