@@ -95,12 +95,15 @@ class Networks(CliTest):
     def test_an_unknown_op_is_named_in_the_error_or_the_results(self):
         words = ["run", self.model(SMALL.replace("Relu", "Mystery")), "--dim", "batch=1"]
         self.assert_refused(words, "'act'", "Mystery", "--copy-unknown-ops")
-        self.assertIn("Mystery is treated as a copy", self.tilesim(*words, "--copy-unknown-ops").stdout)
+        copied = self.tilesim(*words, "--copy-unknown-ops")
+        self.assertIn("Mystery is treated as a copy", copied.stdout)
 
     def test_fused_attention_saves_the_round_trips_of_the_scores(self):
+        workload = EXAMPLES / "attention.yaml"
+
         def traffic(schedule):
-            subgraphs = self.json("check", EXAMPLES / "attention.yaml", EXAMPLES / schedule)["subgraphs"]
-            return sum(one["loaded_elements"] + one["stored_elements"] for one in subgraphs)
+            parts = self.json("check", workload, EXAMPLES / schedule)["subgraphs"]
+            return sum(part["loaded_elements"] + part["stored_elements"] for part in parts)
 
         self.assertEqual(traffic("attention-fused.yaml"), 4 * 12 * 1024 * 64)
         self.assertEqual(traffic("attention-unfused.yaml"), 4 * 12 * 1024 * (64 + 1024))
@@ -116,4 +119,4 @@ class Networks(CliTest):
             for hardware in ("npu", "edge-npu"):
                 with self.subTest(name=name, hardware=hardware):
                     found = self.json("run", REFERENCE / f"onnx/{name}.onnx", "--hw", hardware)
-                    self.assertAlmostEqual(found["macs"] / expected["macs_by_pytorch"], 1, delta=1e-3)
+                    self.assertLess(abs(found["macs"] / expected["macs_by_pytorch"] - 1), 1e-3)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "sim/base/limits.h"
 #include "sim/onnx/translate/translations.h"
 
 namespace tilesim {
@@ -8,9 +9,12 @@ namespace {
 
 // A batch that shares its right operand is one tall product, so the weights are read once.
 ValuePtr multiply(GraphBuilder& graph, const ValuePtr& left, const ValuePtr& right) {
-  if (left->rank() > 2 && right->rank() == 2 && left->elements() > 0) {
+  if (left->rank() > 2 && right->rank() == 2 && left->elements() > 0 &&
+      left->elements() / left->shape.back() <= limits::kExtent) {
     const Shape tall{left->elements() / left->shape.back(), left->shape.back()};
-    if (tall[0] > left->shape[left->rank() - 2] && reshapes_freely(*left, tall)) {
+    const std::int64_t rows = left->shape[left->rank() - 2];
+    // A copy moves each plane twice, and saves reading the weights for it.
+    if (tall[0] > rows && (reshapes_freely(*left, tall) || 2 * rows < right->shape.back())) {
       Shape result = left->shape;
       result.back() = right->shape.back();
       return graph.restore_shape(graph.apply("matmul", {graph.reshape(left, tall), right}), result);

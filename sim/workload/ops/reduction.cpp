@@ -44,6 +44,11 @@ class Reduce final : public Operator {
         keep_axes_(keep_axes),
         fold_(fold) {}
 
+  // A global pool, whose planes have one element each.
+  bool makes_image() const override {
+    return result_shape().size() == 4 && keep_axes_ && reduced_[kRowAxis] && reduced_[kColumnAxis];
+  }
+
   bool copies_ranges() const override { return true; }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {

@@ -86,6 +86,13 @@ TEST(OnnxShapes, AShapeChainFoldsAndABatchIsOneProductWithItsBias) {
   }
 }
 
+TEST(OnnxShapes, ShortPlanesAreCopiedTogetherRatherThanEachReadTheWeights) {
+  const Workload workload = imported(
+      "(float[2, 9, 8] x) => (float y) <float[8, 24] w> "
+      "{ t = Transpose<perm = [1, 0, 2]>(x) y = MatMul(t, w) }");
+  EXPECT_THAT(paid_ops(workload), ElementsAre("reshape", "matmul"));
+}
+
 TEST(OnnxShapes, ADynamicDimensionNeedsItsFlag) {
   EXPECT_THAT(refusal_of([] { imported(kHeads); }),
               AllOf(HasSubstr("'x'"), HasSubstr("--dim batch=N")));
