@@ -12,7 +12,8 @@ tilesim_layer(formats USES schedule hardware onnx LINKS nlohmann_json::nlohmann_
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 tilesim_embed(tilesim_formats presets ${presets})
 
-tilesim_layer(report USES search engine LINKS nlohmann_json::nlohmann_json)
+tilesim_layer(explain USES analytic engine LINKS cereal::cereal)
+tilesim_layer(report USES explain search LINKS nlohmann_json::nlohmann_json)
 tilesim_layer(cli USES report formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 

@@ -5,6 +5,7 @@
 
 #include "sim/analytic/check.h"
 #include "sim/engine/run.h"
+#include "sim/explain/findings.h"
 
 namespace tilesim {
 
@@ -17,6 +18,8 @@ struct Results {
   Schedule schedule;
   Verdict verdict;
   std::optional<Run> run;
+  std::optional<Explanation> explanation;
+  std::vector<Finding> findings;
 
   // The sum of the author's claims, if each subgraph has one.
   std::optional<Cycles> claimed() const;

@@ -4,6 +4,7 @@
 
 #include "sim/lowering/kernel.h"
 #include "sim/report/layers.h"
+#include "sim/report/ranking.h"
 
 namespace tilesim {
 namespace {
@@ -89,6 +90,33 @@ json run_json(const SubgraphRun& run) {
           {"peak_scratchpad_bytes", usage.peak_scratchpad.count()}};
 }
 
+template <class Key, std::size_t kCount>
+json ledger_json(const Ledger<Key, kCount>& ledger) {
+  json list = json::array();
+  for (const auto& [key, cycles] : ledger.largest_first()) {
+    list.push_back({{"cause", name_of(key)},
+                    {"cycles", cycles.count()},
+                    {"description", description_of(key)}});
+  }
+  return list;
+}
+
+void add_explanation(json& root, const Results& results) {
+  auto subgraph = root["subgraphs"].begin();
+  for (const SubgraphExplanation& one : results.explanation->subgraphs) {
+    subgraph++->update({{"gap", ledger_json(one.gap.causes)}, {"idle", ledger_json(one.idle)}});
+  }
+  root["gap"] = ledger_json(results.explanation->gap());
+  root["idle"] = ledger_json(results.explanation->idle());
+  json& findings = root["findings"] = json::array();
+  for (const Finding& finding : results.findings) {
+    findings.push_back({{"cause", name_of(finding.cause)},
+                        {"subgraph", finding.subgraph},
+                        {"cycles", finding.cycles.count()},
+                        {"message", finding.message}});
+  }
+}
+
 }  // namespace
 
 json results_json(const Results& results) {
@@ -118,6 +146,23 @@ json results_json(const Results& results) {
   if (!results.run) return root;
   root.update(run_json(results.run->total()));
   root["verified"] = results.run->verification ? json(results.run->verification->passed) : json();
+  if (results.explanation) add_explanation(root, results);
+  return root;
+}
+
+json ranking_json(const std::vector<Results>& all) {
+  const Ranking ranking = rank(all);
+  const auto place = [](int number) { return number == 0 ? json() : json(number); };
+  json root{
+      {"valid", std::ranges::all_of(all, [](const Results& one) { return one.verdict.valid(); })},
+      {"fastest", ranking.fastest ? json(*ranking.fastest) : json()},
+      {"roofline_misjudges", ranking.misjudged.has_value()}};
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    root["schedules"]
+        .emplace_back(results_json(all[index]))
+        .update({{"analytic_rank", place(ranking.analytic[index])},
+                 {"simulated_rank", place(ranking.simulated[index])}});
+  }
   return root;
 }
 

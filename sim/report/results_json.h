@@ -10,6 +10,8 @@ namespace tilesim {
 // The keys are a contract: docs/commands.md lists them.
 nlohmann::json results_json(const Results& results);
 
+nlohmann::json ranking_json(const std::vector<Results>& all);
+
 // Indented, and whole even where a user's name is not UTF-8.
 std::string json_text(const nlohmann::json& value);
 

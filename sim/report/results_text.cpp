@@ -187,6 +187,7 @@ std::string results_text(const Results& results) {
   std::string text = fmt::format("{}\n{}", heading_text(results), verdict_text(results.verdict));
   if (results.verdict.valid())
     text += fmt::format("\n{}\n{}", breakdown_text(results), totals_text(results));
+  if (results.explanation) text += explanation_text(results);
   return text;
 }
 

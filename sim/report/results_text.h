@@ -12,6 +12,11 @@ std::string results_text(const Results& results);
 // The tilings and kernels that were chosen, if there were any to choose.
 std::string choices_text(const Results& results);
 
+// The causes of the gap and of idling, and the findings. It needs `results.explanation`.
+std::string explanation_text(const Results& results);
+
+std::string ranking_text(const std::vector<Results>& all);
+
 std::string hardware_text(const Hardware& hardware);
 
 }  // namespace tilesim

@@ -1,26 +1,73 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
 #include "sim/cli/commands.h"
 #include "sim/cli/inputs.h"
+#include "sim/report/results_json.h"
+#include "sim/report/results_text.h"
+#include "sim/report/table.h"
 
 namespace tilesim {
 namespace {
 
+void explain(Results& results) {
+  Explainer explainer(results.hardware, results.verdict);
+  simulate_schedule(results, {.observers = {&explainer}});
+  if (!results.run) return;
+  results.explanation = explainer.explanation();
+  results.findings = findings(results.workload, results.schedule, results.hardware, *results.run,
+                              *results.explanation);
+}
+
+bool is_within(const Results& results, double percent) {
+  // The simulator's ticks are no gap.
+  constexpr double kRounding = 1e-6;
+  const Cycles analytic = results.verdict.cycles();
+  if (std::abs((results.run->cycles() - analytic).count()) <=
+      analytic.count() * (percent / 100 + kRounding))
+    return true;
+  fmt::print(stderr, "tilesim: {}: the gap of {} is past the tolerance of {:g}%\n",
+             results.schedule_name.empty() ? results.workload_name : results.schedule_name,
+             change_text(results.run->cycles(), analytic), percent);
+  return false;
+}
+
+void print_comparison(const std::vector<Results>& all, const Arguments& arguments) {
+  if (all.size() == 1) return print_results(all[0], arguments);
+  if (arguments.has("json")) return fmt::print("{}", json_text(ranking_json(all)));
+  for (const Results& results : all) fmt::print("{}\n{:-<100}\n\n", results_text(results), "");
+  fmt::print("{}", ranking_text(all));
+}
+
 Exit run_comparison(const Arguments& arguments) {
+  const std::optional<double> tolerance = arguments.number("tolerance", 0, 1e9);
   const Inputs inputs(arguments);
-  Results results = check_schedule(inputs, schedule_paths(arguments)[0], arguments);
-  simulate_schedule(results, {});
-  print_results(results, arguments);
-  return results.run ? Exit::kDone : Exit::kFailed;
+  std::vector<Results> all;
+  for (const std::string& path : schedule_paths(arguments))
+    all.push_back(check_schedule(inputs, path, arguments));
+  for (Results& results : all) explain(results);
+  print_comparison(all, arguments);
+  bool passed = true;
+  for (const Results& results : all)
+    passed = results.run && (!tolerance || is_within(results, *tolerance)) && passed;
+  return passed ? Exit::kDone : Exit::kFailed;
 }
 
 }  // namespace
 
 Command compare_command() {
+  const Options own{{"tolerance", "PERCENT",
+                     "exit 1 if simulated and analytic differ by more than this, either way"},
+                    strict_option(),
+                    json_option()};
   return {
       "compare",
-      "WORKLOAD [SCHEDULE]",
-      "Sets the simulated time beside the analytic one.\nWith no schedule, a plain one is made.",
-      {"tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml"},
-      hardware_options() + workload_options() + Options{strict_option(), json_option()},
+      "WORKLOAD [SCHEDULE...]",
+      "Sets simulated beside analytic time, and explains why they differ.\nSeveral schedules are "
+      "ranked by both. With none, a plain one is made.",
+      {"tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml",
+       "tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml schedules/mlp-unfused.yaml"},
+      hardware_options() + workload_options() + own,
       run_comparison};
 }
 

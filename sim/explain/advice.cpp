@@ -1,0 +1,206 @@
+#include "sim/explain/advice.h"
+
+#include <fmt/core.h>
+
+#include "sim/base/text.h"
+
+namespace tilesim {
+namespace {
+
+class Adviser {
+ public:
+  Adviser(Cause cause, const Situation& situation) : cause_(cause), in_(situation) {
+    if (static_cast<std::size_t>(cause) < kLossCount)
+      culprit_ = situation.explanation.culprits[static_cast<std::size_t>(cause)];
+  }
+
+  std::string on_loss(Loss loss) const {
+    switch (loss) {
+      case Loss::kDramLatency:
+        return on_latency("the DRAM");
+      case Loss::kCacheLatency:
+        return on_latency("the cache");
+      case Loss::kDmaLatency:
+        return on_latency("the DMA");
+      case Loss::kPartialBursts:
+        return on_partial_bursts();
+      case Loss::kRowMisses:
+        return fmt::format("{}, so the DRAM opens a row for only a few bursts: {}", moves_in_runs(),
+                           lengthen_runs());
+      case Loss::kBankGroups:
+        return fmt::format(
+            "{}, and they fall in one bank group after another: put bank_group low in dram.mapping",
+            moves_in_runs());
+      case Loss::kChannelImbalance:
+        return fmt::format("{}, which reach only some of the DRAM's channels at a time: {}",
+                           moves_in_runs(), lengthen_runs());
+      case Loss::kTurnaround:
+        return "alternates between short reads and writes, and the DRAM's bus turns each time: use "
+               "larger tiles, or raise dram.write_buffer";
+      case Loss::kRefresh:
+        return "waits while the DRAM refreshes, which takes a fixed share of its time: only less "
+               "traffic lessens that, by larger tiles or by fusing";
+      case Loss::kCacheMisses:
+        return "misses the cache: use larger tiles, which read less, or raise cache.capacity";
+      case Loss::kInterconnect:
+        return fmt::format(
+            "fetches {} from the cores that made it: give it the tiles of the subgraph before, or "
+            "raise interconnect.bandwidth",
+            name("retained tiles"));
+      case Loss::kDmaIssue:
+        return fmt::format(
+            "{}, and the DMA's cost for each descriptor and row outweighs the data: use larger "
+            "tiles",
+            moves_in_runs());
+      case Loss::kDmaLink:
+        return "waits for the DMA's link, which is slower than the memory: raise dma.bandwidth and "
+               "dma.store_bandwidth";
+      case Loss::kScratchpadPort:
+        return "moves more through the scratchpad's ports than they carry: raise "
+               "scratchpad.bandwidth";
+      case Loss::kArrayFill:
+        return on_array_fill();
+      case Loss::kPadding:
+        return on_padding();
+      case Loss::kDrain:
+        return "waits for each step's products to drain before it can refill the buffer: raise "
+               "dma.buffers or k";
+      case Loss::kWriteOut:
+        return "runs no product while a tile's accumulators are written out: raise "
+               "compute.write_out";
+    }
+    return {};
+  }
+
+  std::string on_schedule() const {
+    switch (cause_) {
+      case Cause::kFillAndDrain:
+        return "overlaps nothing with its first loads and its last tile: use smaller tiles, so "
+               "that those are shorter";
+      case Cause::kNoDoubleBuffering:
+        return in_.hardware.sequencer.buffers == 1
+                   ? "has one buffer, so loads and compute take turns: set dma.buffers to 2"
+                   : "has no room for the next step beside this one, so loads and compute take "
+                     "turns: use smaller tiles, or raise scratchpad.capacity";
+      case Cause::kUnevenSteps:
+        return "has steps that are heavy in traffic and others heavy in compute, too far apart to "
+               "overlap: raise dma.buffers";
+      case Cause::kSerialUnits:
+        return "runs pointwise ops and products that wait for each other: raise vector.lanes";
+      case Cause::kCacheContention:
+      case Cause::kDramContention:
+        return fmt::format(
+            "has cores that queue behind each other at the {}: raise dma.buffers, so that they "
+            "wait less for their turn",
+            cause_ == Cause::kDramContention ? "DRAM" : "cache");
+      default:
+        return on_imbalance();
+    }
+  }
+
+ private:
+  const Tensor* tensor() const {
+    return culprit_.id < 0 || culprit_.is_op ? nullptr : &in_.workload.tensors[culprit_.id];
+  }
+
+  std::string name(const char* otherwise) const {
+    if (culprit_.id < 0) return otherwise;
+    return culprit_.is_op ? in_.workload.label(static_cast<OpId>(culprit_.id))
+                          : in_.workload.label(static_cast<TensorId>(culprit_.id));
+  }
+
+  std::string moves_in_runs() const {
+    return fmt::format("{} {} in {}-byte runs",
+                       culprit_.direction == Direction::kRead ? "reads" : "writes",
+                       name("its tensors"), with_commas(culprit_.run.count()));
+  }
+
+  std::string lengthen_runs(std::string_view target = "") const {
+    const Tensor* const moved = tensor();
+    if (moved != nullptr && moved->tiling &&
+        moved->bytes(Elements(moved->tiling->columns)) == culprit_.run) {
+      return fmt::format("widen its storage tiling{}", target);
+    }
+    const bool by_columns = moved != nullptr && moved->layout.column_major;
+    const bool has_choice = moved != nullptr && !in_.workload.contest && !moved->is_image;
+    return fmt::format("make its slices {}{}{}", by_columns ? "taller" : "wider", target,
+                       has_choice
+                           ? fmt::format(", or store it {}-major if they are long the other way",
+                                         by_columns ? "row" : "column")
+                           : "");
+  }
+
+  std::string on_latency(std::string_view source) const {
+    const Gap& gap = in_.explanation.gap;
+    if (gap.at_edges[cause_] * 2 > gap.causes[cause_]) {
+      return fmt::format(
+          "waits out the latency of {} at its start and its end: fuse it with a neighbour, so that "
+          "there are fewer subgraphs",
+          source);
+    }
+    return fmt::format(
+        "has steps too short to hide the latency of {} with {}: raise dma.buffers, or use larger "
+        "tiles or a larger k",
+        source, counted(in_.hardware.sequencer.buffers, "buffer"));
+  }
+
+  std::string on_partial_bursts() const {
+    if (!in_.hardware.dram.device || tensor() == nullptr)
+      return "loads whole packs of a packed tensor and uses only a part: make k a multiple of "
+             "pack_k";
+    const Bytes burst(in_.hardware.dram.device->burst_bytes);
+    const std::int64_t elements = burst.count() * 8 / tensor()->dtype.bits;
+    if (culprit_.run >= burst) {
+      return fmt::format(
+          "{} that start or end inside a {}-byte burst: make its tile sizes and its pitch "
+          "multiples of {} elements",
+          moves_in_runs(), burst.count(), elements);
+    }
+    return fmt::format("{}, so {:.0f}% of each {}-byte burst is wasted: {}", moves_in_runs(),
+                       100 * (1 - culprit_.run / burst), burst.count(),
+                       lengthen_runs(fmt::format(", to {} elements", elements)));
+  }
+
+  std::string on_array_fill() const {
+    constexpr std::array kStreamed{"k", "h", "w"};
+    const SystolicParameters& array = in_.hardware.compute.systolic;
+    return fmt::format("streams too little of {} through the {}x{} array for each fill: raise {}{}",
+                       name("its products"), array.rows, array.columns,
+                       kStreamed[static_cast<std::size_t>(array.dataflow)],
+                       array.overlap_folds ? " if the op is that large, or use a smaller array"
+                                           : ", or set compute.overlap_folds");
+  }
+
+  std::string on_padding() const {
+    const auto [w, h, k] = in_.subgraph.granularity;
+    return fmt::format(
+        "pads {} to fill the unit at a granularity of {}x{}x{}: choose multiples of the unit's "
+        "size that divide the op, or a smaller unit if the op is narrow",
+        name("its tiles"), w, h, k);
+  }
+
+  std::string on_imbalance() const {
+    const std::int64_t tiles = in_.explanation.tiles;
+    if (tiles % in_.hardware.cores == 0)
+      return "has cores that finish well before others: use smaller tiles of equal size";
+    return fmt::format(
+        "deals {} to {} cores, so {} of them idle in the last wave: choose tiles whose number is a "
+        "multiple of {}",
+        counted(tiles, "tile"), in_.hardware.cores, in_.hardware.cores - tiles % in_.hardware.cores,
+        in_.hardware.cores);
+  }
+
+  Cause cause_;
+  const Situation& in_;
+  Culprit culprit_;
+};
+
+}  // namespace
+
+std::string advice(Cause cause, const Situation& situation) {
+  const Adviser adviser(cause, situation);
+  return static_cast<std::size_t>(cause) < kLossCount ? adviser.on_loss(static_cast<Loss>(cause))
+                                                      : adviser.on_schedule();
+}
+
+}  // namespace tilesim
