@@ -91,8 +91,11 @@ ValuePtr GraphBuilder::apply(const std::string& type, const ValueList& inputs,
   if (!dtype) dtype = inputs[0]->dtype;
   if (std::ranges::any_of(inputs, [](const ValuePtr& in) { return in->elements() == 0; }))
     return empty_result(rule->result_shape(), *dtype);
-  if (std::ranges::all_of(inputs, &GraphValue::is_constant))
+  if (std::ranges::all_of(inputs, &GraphValue::is_constant)) {
+    if (rule->reduction() > 0)
+      note("a product of constants is folded, and its multiply-adds not counted");
     return fold(*rule, type, inputs, *dtype);
+  }
   ValuePtr result = make_variable(rule->result_shape(), *dtype);
   result->view = rule->alias(inputs[0]->view).value_or(result->view);
   recording_.ops.push_back({type, inputs, attributes, result, recording_.nodes.size() - 1});

@@ -13,7 +13,7 @@ namespace tilesim {
 class GraphBuilder {
  public:
   void begin_node(NodeOrigin origin) { recording_.nodes.push_back(std::move(origin)); }
-  // Records that the node's traffic is only a guess, and why.
+  // Records what was assumed of the node, to be shown with the results.
   void note(const std::string& assumption);
 
   // The result has the first input's dtype unless another is given.

@@ -99,7 +99,8 @@ std::int64_t OnnxNode::integer(const std::string& name, std::int64_t otherwise) 
 
 double OnnxNode::number(const std::string& name, double otherwise) const {
   const onnx::AttributeProto* found = attribute(name);
-  return found == nullptr ? otherwise : found->f();
+  // By way of its shortest text, so that an imported workload shows 1e-05 as it was written.
+  return found == nullptr ? otherwise : std::stod(fmt::format("{}", found->f()));
 }
 
 std::string OnnxNode::text(const std::string& name, const std::string& otherwise) const {

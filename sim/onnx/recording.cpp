@@ -15,7 +15,7 @@ class UniqueNames {
   std::string take(const std::string& wish) {
     std::string name = wish;
     for (std::int64_t& uses = uses_[keyword(wish)]; !taken_.insert(keyword(name)).second;)
-      name = fmt::format("{}#{}", wish, ++uses + 1);
+      name = fmt::format("{}.{}", wish, ++uses + 1);
     return name;
   }
 
@@ -65,20 +65,20 @@ class SpecWriter {
   void add(const RecordedOp& op) {
     const NodeOrigin& node = recording_.nodes[op.node];
     const bool is_main = main_ops_.at(op.node) == &op;
-    OpSpec stated{.name = op_names_.take(is_main ? node.name : node.name + ":" + op.type),
+    OpSpec stated{.name = op_names_.take(is_main ? node.name : node.name + "." + op.type),
                   .type = op.type,
                   .attributes = op.attributes,
                   .layer = node.layer,
                   .place = node.place};
     for (const ValuePtr& input : op.inputs) {
       if (!names_.contains(input)) {
-        spec_.tensors.push_back({name(input, stated.name + ":constant"), input->shape, input->dtype,
+        spec_.tensors.push_back({name(input, stated.name + ".constant"), input->shape, input->dtype,
                                  Layout{}, node.place});
       }
       stated.inputs.push_back(names_.at(input));
       consumed_.insert(input);
     }
-    stated.output = name(op.result, stated.name + ":result");
+    stated.output = name(op.result, stated.name + ".result");
     produced_.insert(op.result);
     const auto differs = [&](const ValuePtr& in) {
       return in->dtype.name != op.result->dtype.name;

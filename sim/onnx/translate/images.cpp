@@ -93,6 +93,8 @@ Translation pool_kind(const std::string& type) {
 Translation global_pool_kind(const std::string& type) {
   return [=](GraphBuilder& graph, const OnnxNode& node) {
     const Shape& shape = node.input(0)->shape;
+    if (type == "reduce_mean" && shape.size() == 4)
+      return graph.apply("global_avg_pool", {node.input(0)});
     Shape axes = first_axes(shape.size());
     axes.erase(axes.begin(), axes.begin() + shape_axis(shape, 2));
     return graph.apply(type, {node.input(0)}, {{"axes", as_numbers(axes)}});

@@ -89,6 +89,18 @@ void add_reduction_translations(Translations& all) {
       return reduce(graph, "reduce_sum", node, graph.pointwise(type, {node.input(0)}));
     };
   }
+  all["ReduceLogSumExp"] = [](GraphBuilder& graph, const OnnxNode& node) {
+    const ValuePtr sum = reduce(graph, "reduce_sum", node, graph.pointwise("exp", {node.input(0)}));
+    return graph.pointwise("log", {sum});
+  };
+  all["LpNormalization"] = [](GraphBuilder& graph, const OnnxNode& node) {
+    const ValuePtr& input = node.input(0);
+    const Attributes axes{{"axes", as_numbers({node.integer("axis", -1)})}};
+    const ValuePtr norm = node.integer("p", 2) == 2
+                              ? graph.apply("reduce_l2", {input}, axes)
+                              : graph.apply("reduce_sum", {graph.pointwise("abs", {input})}, axes);
+    return graph.pointwise("div", {input, norm});
+  };
   all["ArgMax"] = place_of_extreme("argmax");
   all["ArgMin"] = place_of_extreme("argmin");
   all["Softmax"] = softmax_kind("softmax");

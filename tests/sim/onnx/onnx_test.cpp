@@ -140,6 +140,8 @@ TEST(OnnxShapes, FollowTheSpecification) {
       {"float[2,3] a", list + "[2] {2, 3}>() y = Tile(a, c)", {4, 9}},
       {"float[2,3] a", list + "[4] {0, 1, 2, 3}>() y = Pad(a, c)", {4, 7}},
       {"float[2,3,5] a", list + "[1] {1}>() y = ReduceMean<keepdims = 0>(a, c)", {2, 5}},
+      {"float[2,3,5] a", "y = LpNormalization<axis = 1>(a)", {2, 3, 5}},
+      {"float[2,3,5] a", "y = ReduceLogSumExp<axes = [1]>(a)", {2, 1, 5}},
       {"float[2,3,5] a", "y = ReduceSum<keepdims = 0>(a)", {}},
       {"float[2,3,5] a", list + " {-1}>() y = Gather<axis = 1>(a, c)", {2, 5}},
       {"float[4,3,5] a, int64[7,2] b", "y = GatherND(a, b)", {7, 5}},
@@ -173,6 +175,13 @@ TEST(OnnxFolding, WhatDependsOnlyOnWeightsIsAWeight) {
   EXPECT_THAT(paid_ops(workload), ElementsAre("matmul", "mul"));
   EXPECT_EQ(workload[workload.ops[0].inputs[1]].shape, (Shape{500, 700}));
   EXPECT_EQ(workload.ops[1].inputs.size(), 1U);
+}
+
+TEST(OnnxFolding, AFoldedProductIsNoted) {
+  const Workload workload =
+      imported("(float[3, 3] x) => (float y) <float[3, 3] w> { p = MatMul(w, w) y = Add(x, p) }");
+  EXPECT_EQ(workload.macs, 0);
+  EXPECT_THAT(workload.notes, ElementsAre(HasSubstr("/p")));
 }
 
 TEST(OnnxViews, AreFreeOnlyWhereStridesExpressThem) {
