@@ -117,7 +117,7 @@ ValuePtr GraphBuilder::pointwise(const std::string& type, const ValueList& input
 
 ValuePtr GraphBuilder::reshape(const ValuePtr& value, const Shape& shape) {
   if (value->shape == shape) return value;
-  const ValuePtr source = value->computed_as ? value->computed_as : value;
+  ValuePtr source = value->computed_as ? value->computed_as : value;
   if (source->shape == shape) return source;
   if (!source->is_constant) return apply("reshape", {source}, {{"shape", as_numbers(shape)}});
   ValuePtr result = make_constant(shape, source->dtype, source->data);

@@ -13,7 +13,7 @@ const OpCatalog& op_catalog() {
   static const OpCatalog catalog = [] {
     OpCatalog all;
     add_assembly_ops(all);
-    add_convolution_ops(all);
+    add_convolution_op(all);
     add_lookup_ops(all);
     add_matmul_ops(all);
     add_pointwise_ops(all);
@@ -21,6 +21,7 @@ const OpCatalog& op_catalog() {
     add_reduction_ops(all);
     add_reshape_op(all);
     add_selection_ops(all);
+    add_transposed_convolution_op(all);
     return all;
   }();
   return catalog;

@@ -42,7 +42,7 @@ using OpCatalog = std::map<std::string, std::function<OperatorPtr(OpArguments&)>
 
 // Each file of this folder adds its ops.
 void add_assembly_ops(OpCatalog& catalog);
-void add_convolution_ops(OpCatalog& catalog);
+void add_convolution_op(OpCatalog& catalog);
 void add_lookup_ops(OpCatalog& catalog);
 void add_matmul_ops(OpCatalog& catalog);
 void add_pointwise_ops(OpCatalog& catalog);
@@ -50,6 +50,7 @@ void add_pooling_ops(OpCatalog& catalog);
 void add_reduction_ops(OpCatalog& catalog);
 void add_reshape_op(OpCatalog& catalog);
 void add_selection_ops(OpCatalog& catalog);
+void add_transposed_convolution_op(OpCatalog& catalog);
 
 std::vector<std::string> op_types();
 
