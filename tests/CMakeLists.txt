@@ -23,6 +23,8 @@ tilesim_tests(models/common unit tilesim_common)
 tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)
 tilesim_tests(sim/onnx unit tilesim_formats onnx)
 tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)
+tilesim_tests(sim/formats unit tilesim_formats)
+tilesim_tests(sim/engine unit tilesim_explain tilesim_formats)
 
 find_package(benchmark REQUIRED)
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cpp)

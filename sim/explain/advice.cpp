@@ -90,8 +90,8 @@ class Adviser {
       case Cause::kCacheContention:
       case Cause::kDramContention:
         return fmt::format(
-            "has cores that queue behind each other at the {}: raise dma.buffers, so that they "
-            "wait less for their turn",
+            "has cores that queue behind each other at the {}: use smaller steps, so that each "
+            "turn is shorter, or a faster memory",
             cause_ == Cause::kDramContention ? "DRAM" : "cache");
       default:
         return on_imbalance();

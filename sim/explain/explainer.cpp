@@ -54,7 +54,9 @@ Explainer::Suspect& Explainer::suspect(std::int32_t id, bool is_op) {
 
 void Explainer::begin_subgraph(std::size_t /*index*/, const SubgraphPlan& plan) {
   explanation_.subgraphs.push_back({.tiles = plan.walk.length()});
-  account_.emplace(hardware_, subgraph_start_);
+  // The core with the last tile has as many as any, and is the last in every queue.
+  const auto last_core = static_cast<int>((plan.walk.length() - 1) % hardware_.cores);
+  account_.emplace(hardware_, last_core, subgraph_start_);
   suspects_.clear();
 }
 

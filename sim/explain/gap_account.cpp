@@ -25,8 +25,8 @@ void settle_rounding(Causes& causes, Cycles gap, Cycles noise) {
 
 void GapAccount::add(const BusyRecord& record) {
   has_cache_ = has_cache_ || record.unit == Unit::kCache;
-  if (record.core != 0 && !is_shared(record.unit)) return;
-  const int track = static_cast<int>(record.unit) + (record.core == 0 ? 0 : kOthers);
+  if (record.core != core_ && !is_shared(record.unit)) return;
+  const int track = static_cast<int>(record.unit) + (record.core == core_ ? 0 : kOthers);
   coverage_.add(track, record.start, record.end);
   if (record.unit == Unit::kMatrix || record.unit == Unit::kVector)
     coverage_.note_compute_start(record.start);
@@ -36,11 +36,11 @@ void GapAccount::add(const BusyRecord& record) {
 }
 
 void GapAccount::add(const DelayRecord& record) {
-  if (record.core == 0) add_wait(cause_of(record.loss), record.start, record.end);
+  if (record.core == core_) add_wait(cause_of(record.loss), record.start, record.end);
 }
 
 void GapAccount::add(const TransferRecord& record) {
-  if (record.core != 0) return;
+  if (record.core != core_) return;
   if (record.direction == Direction::kRead) coverage_.note_load_done(record.done);
   if (hardware_.cores == 1) return;
   const Cause queueing = has_cache_ ? Cause::kCacheContention : Cause::kDramContention;
@@ -50,7 +50,7 @@ void GapAccount::add(const TransferRecord& record) {
 }
 
 void GapAccount::add(const StepRecord& record) {
-  if (record.core != 0) return;
+  if (record.core != core_) return;
   ++steps_;
   if (record.waited_for_space) ++steps_short_of_space_;
 }

@@ -14,11 +14,12 @@ struct Gap {
   Causes at_edges;  // the part of each that lies before the first compute or after the last load
 };
 
-// Splits one subgraph's gap into causes, by the method of docs/explanations.md. It follows core 0,
-// which has the most tiles, and the units that all cores share.
+// Splits one subgraph's gap into causes, by the method of docs/explanations.md. It follows one
+// core, and the units that all cores share.
 class GapAccount {
  public:
-  GapAccount(const Hardware& hardware, Cycles start) : hardware_(hardware), coverage_(start) {}
+  GapAccount(const Hardware& hardware, int core, Cycles start)
+      : hardware_(hardware), core_(core), coverage_(start) {}
 
   void add(const BusyRecord& record);
   void add(const DelayRecord& record);
@@ -29,7 +30,8 @@ class GapAccount {
   Gap close(Cycles start, Cycles end, Cycles analytic);
 
  private:
-  // A track is a unit at work for core 0, a shared unit at work for the others, or a kind of wait.
+  // A track is a unit at work for the core, a shared unit at work for the others, or a kind of
+  // wait.
   static constexpr int kOthers = kUnitCount;
   static constexpr int kWaits = 2 * kUnitCount;
   static constexpr int kTrackCount = kWaits + kCauseCount;
@@ -58,6 +60,7 @@ class GapAccount {
                            Causes& causes) const;
 
   const Hardware& hardware_;
+  int core_;
   Coverage coverage_;
   std::array<Totals, kWaits> totals_{};
   bool has_cache_ = false;

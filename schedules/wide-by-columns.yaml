@@ -1,0 +1,4 @@
+# For wide.yaml: tiles of the same size that are 16 columns wide, so that each is 1,024 runs of 32
+# bytes, all in one channel.
+subgraphs:     [[act]]
+granularities: [[16, 1024, 1]]

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include "sim/base/child_process.h"
+#include "sim/engine/platform.h"
+#include "sim/engine/schedule_program.h"
+#include "sim/engine/simulate.h"
+#include "sim/engine/value_check.h"
+#include "tests/support/jobs.h"
+
+// Faults are put into the commands on their way to the machine, which must then show them.
+namespace tilesim::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using Tamper = std::function<void(StepCommand&)>;
+
+class TamperedProgram final : public Program {
+ public:
+  TamperedProgram(const Job& job, Tamper tamper)
+      : program_(job.workload, job.schedule, job.hardware, {.with_values = true}),
+        tamper_(std::move(tamper)) {}
+
+  bool next_subgraph() override { return program_.next_subgraph(); }
+  Bytes held_space() const override { return program_.held_space(); }
+  bool next_step(int core, StepCommand& command) override {
+    if (!program_.next_step(core, command)) return false;
+    tamper_(command);
+    return true;
+  }
+
+ private:
+  ScheduleProgram program_;
+  Tamper tamper_;
+};
+
+// 13 x 11 x 19 in tiles of 5 x 4, with four steps each.
+Job ragged_product(const std::string& a, const std::string& b, const std::string& c = "") {
+  return job_of(fmt::format("{{tensors: {{a: {{shape: [13, 19], {}}}, b: {{shape: [19, 11], {}}}, "
+                            "c: {{{}}}}}, ops: [{{type: matmul, inputs: [a, b], output: c}}]}}",
+                            a, b, c),
+                "{subgraphs: [[c]], granularities: [[4, 5, 6]]}", "npu");
+}
+
+std::string outcome_of(const Job& job, const Tamper& tamper) {
+  return run_in_child([&] {
+    TamperedProgram program(job, tamper);
+    ValueStore dram = seeded_inputs(job.workload);
+    run_platform(program, job.hardware, dram);
+    const Verification verification = compare_values(job.workload, job.schedule, dram);
+    return verification.passed ? "passed" : verification.detail;
+  });
+}
+
+TEST(Verify, PassesWithoutAFault) {
+  EXPECT_EQ(outcome_of(ragged_product("", ""), [](StepCommand& /*command*/) {}), "passed");
+}
+
+TEST(Verify, CatchesADroppedStep) {
+  const Tamper drop = [](StepCommand& command) {
+    if (command.number == 5) command.evaluate = [](OperandPort& /*port*/) {};
+  };
+  // Step 5 is the second of tile 1, which starts at column 4.
+  EXPECT_THAT(outcome_of(ragged_product("", ""), drop),
+              AllOf(HasSubstr("tensor 'c'"), HasSubstr("at [0, 4]")));
+}
+
+TEST(Verify, CatchesAStaleBuffer) {
+  // Step 1 finds in its buffer what step 0 had in its own.
+  const Tamper keep_old = [old = Region{}](StepCommand& command) mutable {
+    if (command.number == 0) old = command.loads[0].region;
+    if (command.number == 1) command.loads[0].region = old;
+  };
+  EXPECT_THAT(outcome_of(ragged_product("", ""), keep_old), HasSubstr("at [0, 0]"));
+}
+
+TEST(Verify, CatchesALoadThatNeverHappened) {
+  const Tamper skip = [](StepCommand& command) {
+    if (command.number == 2) command.loads.pop_back();
+  };
+  EXPECT_THAT(outcome_of(ragged_product("", ""), skip), HasSubstr("at [0, 0]"));
+}
+
+TEST(Verify, CatchesTheStrideOfAWholePack) {
+  Job job = ragged_product("", "pack_k: 4");
+  View wrong = job.workload.tensors[1].view;
+  wrong.stride[kRowAxis] *= wrong.pack;
+  const Tamper use_it = [&](StepCommand& command) {
+    command.loads[1].region = wrong.region(command.loads[1].label.box);
+  };
+  EXPECT_THAT(outcome_of(job, use_it), HasSubstr("tensor 'c'"));
+}
+
+TEST(Verify, PassesForEveryPairOfLayouts) {
+  std::vector<std::string> layouts;
+  for (const char* order : {"row_major", "column_major"}) {
+    for (const char* more : {"", "pitch: 23", "pack_k: 4", "pitch: 23, pack_k: 4"})
+      layouts.push_back(fmt::format("layout: {}, {}", order, more));
+  }
+  for (const std::string& a : layouts) {
+    for (const std::string& b : layouts) {
+      const Job job = ragged_product(a, b, a == b ? "layout: column_major, pitch: 14" : "");
+      EXPECT_TRUE(
+          simulate(job.workload, job.schedule, job.hardware, {.verify = true}).verification->passed)
+          << a << " x " << b;
+    }
+  }
+}
+
+TEST(Verify, PassesForAPackedResultInTilesThatSplitItsPacks) {
+  const Job job = job_of(
+      R"({tensors: {a: {shape: [5, 19], dtype: int4}, x: {shape: [19, 11], dtype: int4}, b: {pack_k: 4}},
+                             ops: [{type: relu, inputs: [x], output: b, tiling: [2, 4]}, {type: matmul, inputs: [a, b], output: c}]})",
+      "{subgraphs: [[b], [c]], granularities: [[5, 7, 1], [4, 5, 6]]}", "npu");
+  EXPECT_TRUE(
+      simulate(job.workload, job.schedule, job.hardware, {.verify = true}).verification->passed);
+}
+
+TEST(Deadlock, NamesWhoWaitsForWhat) {
+  const Tamper too_large = [](StepCommand& command) {
+    if (command.number == 4) command.output_space = Bytes(9'000'000);
+  };
+  EXPECT_THAT(
+      refusal_of([&] { outcome_of(ragged_product("", ""), too_large); }),
+      AllOf(HasSubstr("deadlock in subgraph 0"), HasSubstr("chip.core0.sequencer waits for"),
+            HasSubstr("of chip.core0.scratchpad for the output of step 4")));
+}
+
+}  // namespace
+}  // namespace tilesim::test

@@ -1,0 +1,98 @@
+#include "sim/engine/simulate.h"
+#include "sim/explain/explainer.h"
+#include "tests/support/contest_cases.h"
+#include "tests/support/random_job.h"
+
+namespace tilesim::test {
+namespace {
+
+constexpr unsigned kSeeds = 120;
+
+void expect_ideal_is_analytic(const Job& job) {
+  const Verdict verdict = check(job.workload, job.schedule, job.hardware);
+  if (!verdict.valid()) return;
+  const tilesim::Run run = simulate(job.workload, job.schedule, job.hardware);
+  for (std::size_t i = 0; i < run.subgraphs.size(); ++i)
+    EXPECT_NEAR(run.subgraphs[i].cycles() / verdict.subgraphs[i].cycles, 1, 1e-6);
+}
+
+// Any machine with a flat DRAM, with at most a little more room than the largest step needs.
+Job job_on_random_machine(unsigned seed) {
+  RandomJobs random(seed);
+  const std::vector<std::string> computes{
+      "{model: cost}", "{model: systolic, rows: 4, cols: 8, overlap_folds: true}",
+      "{model: mma, tiles: [[8, 8, 2], [2, 8, 2]], macs_per_cycle: 16, drain: 9 cycles, write_out: "
+      "4 B/cycle, accumulators: registers}"};
+  Job job = random.job(
+      "contest",
+      {fmt::format("dma.buffers={}", random.between(1, 4)),
+       fmt::format("cores={}", random.between(0, 1) * 2 + 1),
+       fmt::format("dma.descriptor_cost={} cycles", random.between(0, 1) * 5),
+       "compute=" + computes[seed % 3], "vector.lanes=4",
+       fmt::format("dma.overlap={}", random.between(0, 5) == 0 ? "lockstep" : "pipelined"),
+       "interconnect.bandwidth=8 B/cycle"});
+  Bytes most;
+  for (const SubgraphCost& cost : check(job.workload, job.schedule, job.hardware).subgraphs)
+    most = std::max(most, cost.working_set.bytes);
+  job.hardware.scratchpad.capacity =
+      most + Bytes(random.between(0, 1) * random.between(0, most.count()));
+  return job;
+}
+
+TEST(IdealMachine, ArrivesAtTheAnalyticFigureOnTheSmallCases) {
+  for_each_small_case(
+      "ideal", [](const Field& /*expected*/, const Job& job) { expect_ideal_is_analytic(job); });
+}
+
+TEST(IdealMachine, ArrivesAtTheAnalyticFigureOnRandomGraphs) {
+  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_ideal_is_analytic(RandomJobs(seed).job(
+        "ideal", {seed % 2 == 0 ? "analytic.k_scaling=op" : "analytic.k_scaling=native"}));
+  }
+}
+
+TEST(RandomRuns, ComputeTheRightValuesWithinTheMachinesBounds) {
+  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    const Job job = job_on_random_machine(seed);
+    const Verdict verdict = check(job.workload, job.schedule, job.hardware);
+    const tilesim::Run run = simulate(job.workload, job.schedule, job.hardware, {.verify = true});
+    EXPECT_TRUE(run.verification->passed) << run.verification->detail;
+    for (std::size_t i = 0; i < run.subgraphs.size(); ++i) {
+      const Usage& usage = run.subgraphs[i].usage;
+      const Cycles cycles = run.subgraphs[i].cycles() + Cycles(1e-6);
+      EXPECT_EQ(usage.dram_read, verdict.subgraphs[i].loaded.bytes);
+      EXPECT_EQ(usage.dram_written, verdict.subgraphs[i].stored.bytes);
+      EXPECT_LE(usage.peak_scratchpad, job.hardware.scratchpad.capacity);
+      EXPECT_GE(cycles, (usage.dram_read + usage.dram_written) / job.hardware.dram.bandwidth);
+      EXPECT_GE(cycles * job.hardware.cores,
+                std::max({usage[Unit::kMatrix], usage[Unit::kVector], usage[Unit::kDma]}));
+    }
+  }
+}
+
+TEST(RandomRuns, AreTheSameWhenWatchedAndTheirCausesAddUp) {
+  for (unsigned seed = kSeeds; seed < 2 * kSeeds; ++seed) {
+    SCOPED_TRACE(seed);
+    const Job job = job_on_random_machine(seed);
+    const Verdict verdict = check(job.workload, job.schedule, job.hardware);
+    Explainer explainer(job.hardware, verdict);
+    const tilesim::Run watched =
+        simulate(job.workload, job.schedule, job.hardware, {.observers = {&explainer}});
+    const tilesim::Run run = simulate(job.workload, job.schedule, job.hardware);
+    EXPECT_EQ(watched.cycles(), run.cycles());
+    const Causes gap = explainer.explanation().gap();
+    EXPECT_NEAR(gap.sum().count(), (run.cycles() - verdict.cycles()).count(), 1e-6);
+    EXPECT_LT(std::abs(gap[Cause::kOther] / run.cycles()), 1e-4);
+    if (job.hardware.compute.model != ComputeModel::kCost) continue;
+    const Usage usage = run.total().usage;
+    EXPECT_NEAR(explainer.explanation().idle().sum().count(),
+                run.cycles().count() -
+                    (usage[Unit::kMatrix] + usage[Unit::kVector]).count() / job.hardware.cores,
+                0.01);
+  }
+}
+
+}  // namespace
+}  // namespace tilesim::test
