@@ -39,7 +39,7 @@ void add_layer_row(Table& table, std::vector<std::string> cells, const LayerTota
 std::string heaviest_layers_text(const Results& results) {
   const Workload& workload = results.workload;
   const std::vector<LayerTotal> layers = totals_by_layer(results);
-  Table table = layer_table({"<layer", "<kind", "<result"});
+  Table table = layer_table({"#", "<layer", "<kind", "<result"});
   Cycles rest;
   for (std::size_t place = 0; place < layers.size(); ++place) {
     const LayerTotal& layer = layers[place];
@@ -49,12 +49,14 @@ std::string heaviest_layers_text(const Results& results) {
     }
     const std::string fused = layer.ops.size() > 1 ? fmt::format(" +{}", layer.ops.size() - 1) : "";
     const Shape& result = workload[workload[layer.main_op].output].shape;
-    add_layer_row(
-        table,
-        {shortened(layer.name, 56), layer.kind + fused, fmt::format("{}", fmt::join(result, "x"))},
-        layer, results);
+    add_layer_row(table,
+                  {std::to_string(layer.subgraphs[0]), shortened(layer.name, 56),
+                   layer.kind + fused, fmt::format("{}", fmt::join(result, "x"))},
+                  layer, results);
   }
-  std::string text = "By layer, heaviest first (+N: further ops that run with it)\n" + table.text();
+  std::string text =
+      "By layer, heaviest first (#: its first subgraph; +N: further ops that run with it)\n" +
+      table.text();
   if (layers.size() <= kMostLayersShown) return text;
   return text + fmt::format("  The other {} take {:.1f}%; --json lists every layer and subgraph.\n",
                             layers.size() - kMostLayersShown, 100 * (rest / whole_time(results)));
