@@ -20,7 +20,7 @@ struct EndName {
 constexpr std::array<EndName, 5> kEndNames{{{"lower-bound", "it reached the lower bound"},
                                             {"converged", "it stopped finding better ones"},
                                             {"iterations", "its iterations were spent"},
-                                            {"time", "its time was up"},
+                                            {"time", "the time for searching was up"},
                                             {"interrupted", "it was interrupted"}}};
 
 std::string simulated_text(const SimulatedChoice& choice) {

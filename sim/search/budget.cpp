@@ -16,7 +16,7 @@ std::optional<SearchEnd> Budget::overrun() {
   if (options_.interrupted && options_.interrupted()) return SearchEnd::kInterrupted;
   const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
   const double time_used = options_.seconds ? seconds / *options_.seconds : 0;
-  if (options_.on_progress && seconds > reported_at_ + kReportPeriod) {
+  if (options_.on_progress && best_ > Cycles(0) && seconds > reported_at_ + kReportPeriod) {
     reported_at_ = seconds;
     const double iterations_used =
         options_.iterations ? iterations_ / (static_cast<double>(*options_.iterations) + 1) : 0;

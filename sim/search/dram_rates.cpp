@@ -22,8 +22,11 @@ Cycles DramRates::busy_for(const Region& region) {
   // Runs start at any multiple of `grain`, so on average they touch this much more.
   const std::int64_t grain = std::gcd(std::gcd(run.count(), pitch.count()), burst);
   const Bytes touched = run + Bytes(burst - grain);
-  const Cycles at_peak = touched * region.rows() / hardware_.chip_bandwidth();
-  return region.depth == 0 ? at_peak : at_peak * slowdown(ceil_div(run.count(), burst), pitch);
+  const DramDevice::Timing& timing = hardware_.dram.device->timing;
+  const double awake =
+      timing.refi > timing.rfc ? 1 - static_cast<double>(timing.rfc) / timing.refi : 1;
+  const Cycles streamed = touched * region.rows() / (hardware_.chip_bandwidth() * awake);
+  return region.depth == 0 ? streamed : streamed * slowdown(ceil_div(run.count(), burst), pitch);
 }
 
 double DramRates::slowdown(std::int64_t run_bursts, Bytes pitch) {

@@ -10,6 +10,9 @@ namespace {
 
 // Past this many groups the cache starts afresh, so that a long search stays below about 100 MB.
 constexpr std::size_t kMostCachedGroups = 1'000'000;
+// Refining seldom takes a larger share than this off the cycles of rough tiles.
+constexpr double kRooflineRefiningGain = 0.12;
+constexpr double kEstimateRefiningGain = 0.25;
 
 }  // namespace
 
@@ -45,14 +48,23 @@ GroupCosts::Entry& GroupCosts::entry_of(const Group& group) {
   const Group ordered = in_order(goal_.workload, group);
   const auto [alike, is_new] = by_likeness_.try_emplace(likeness_.of(ordered));
   entry = &alike->second;
-  if (is_new) entry->bound = bound_of(ordered);
+  if (is_new) entry->hope = bound_of(ordered);
   return *entry;
+}
+
+void GroupCosts::work_on(Entry& entry, const Group& group, const std::optional<TileChoice>& start) {
+  const Group ordered = in_order(goal_.workload, group);
+  entry.is_refined = entry.tiles.has_value();
+  entry.tiles = entry.is_refined ? refined_tiles(goal_, ordered, *entry.tiles, budget_)
+                                 : rough_tiles(goal_, ordered, start, budget_);
+  const double gain = goal_.is_roofline() ? kRooflineRefiningGain : kEstimateRefiningGain;
+  const Cycles cycles = entry.tiles->score.cycles;
+  entry.hope = entry.is_refined ? cycles : std::max(entry.hope, cycles * (1 - gain));
 }
 
 RatedChoice GroupCosts::tile(const Group& group, const std::optional<TileChoice>& start) {
   Entry& entry = entry_of(group);
-  if (!entry.tiles)
-    entry.tiles = best_tiles(goal_, in_order(goal_.workload, group), start, budget_);
+  while (!entry.is_refined) work_on(entry, group, start);
   return *entry.tiles;
 }
 
@@ -61,19 +73,18 @@ Score GroupCosts::score(std::span<const Group> groups, Cycles limit) {
     by_identity_.clear();
     std::erase_if(by_likeness_, [](const auto& entry) { return !entry.second.tiles; });
   }
-  Score total;
-  untiled_.clear();
-  for (const Group& group : groups) {
-    Entry& entry = entry_of(group);
-    total += entry.tiles ? entry.tiles->score : Score{entry.bound};
-    if (!entry.tiles) untiled_.emplace_back(&group, &entry);
+  for (;;) {
+    Score total;
+    const Group* least_known = nullptr;
+    for (const Group& group : groups) {
+      const Entry& entry = entry_of(group);
+      total += entry.is_refined ? entry.tiles->score : Score{entry.hope};
+      if (!entry.is_refined && (least_known == nullptr || !entry.tiles)) least_known = &group;
+    }
+    if (!total.reaches(limit)) return Score::worst();
+    if (least_known == nullptr) return total;
+    work_on(entry_of(*least_known), *least_known);
   }
-  for (const auto& [group, entry] : untiled_) {
-    if (!total.reaches(limit)) break;
-    total += tile(*group).score;
-    total.cycles -= entry->bound;
-  }
-  return total.reaches(limit) ? total : Score::worst();
 }
 
 }  // namespace tilesim

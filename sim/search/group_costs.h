@@ -11,8 +11,8 @@
 
 namespace tilesim {
 
-// The best tiles of every group that the search has met. A group is tiled only once its lower
-// bound fails to rule it out.
+// The best tiles of every group that the search has met. Most proposals are poor, so a group gets
+// only as much work as it takes to rule it out: a lower bound, rough tiles, and then refined ones.
 class GroupCosts {
  public:
   GroupCosts(const Goal& goal, Budget& budget);
@@ -26,10 +26,12 @@ class GroupCosts {
 
  private:
   struct Entry {
-    Cycles bound;
+    Cycles hope;  // what it might take at best
     std::optional<RatedChoice> tiles;
+    bool is_refined = false;
   };
 
+  void work_on(Entry& entry, const Group& group, const std::optional<TileChoice>& start = {});
   Entry& entry_of(const Group& group);
   Cycles bound_of(const Group& group) const;
 
@@ -41,7 +43,6 @@ class GroupCosts {
   std::vector<Fingerprint> tensor_prints_;
   std::unordered_map<Fingerprint, Entry> by_likeness_;
   std::unordered_map<Fingerprint, Entry*> by_identity_;
-  std::vector<std::pair<const Group*, Entry*>> untiled_;
 };
 
 }  // namespace tilesim

@@ -28,22 +28,32 @@ PipelineEstimate::PipelineEstimate(const SubgraphPlan& plan, const Hardware& har
       busy_cores_(std::min<double>(hardware.cores, plan.grid.tiles())) {}
 
 PipelineEstimate::Busy PipelineEstimate::compute_time(const Step& step) const {
-  Busy busy;
-  for (const Task& task : step.tasks) {
-    if (hardware_.compute.model == ComputeModel::kCost) {
-      busy.matrix += stated_cost(task, hardware_);
-      continue;
-    }
-    const Work work = task.op->rule->work(task.result.box, task.k);
-    if (work.products > 0) busy.matrix += product_time(plan_.workload, *task.op, work, hardware_);
-    busy.vector += Cycles(ceil_div(work.vector_ops, hardware_.compute.lanes));
-  }
   Bytes through_port = step.slice_space.bytes + step.stored.bytes;
   for (const Piece& piece : step.resident)
     through_port += plan_.workload[piece.tensor].bytes(piece.box.elements());
-  Cycles& first = busy.matrix > Cycles(0) ? busy.matrix : busy.vector;
-  first = std::max(first, through_port / hardware_.scratchpad.bandwidth);
-  busy.matrix += step.stored.bytes / hardware_.compute.write_out;
+  Cycles port = through_port / hardware_.scratchpad.bandwidth;
+
+  Busy busy;
+  std::optional<Cycles> matrix_start;
+  std::optional<Cycles> vector_start;
+  const auto run = [&](std::optional<Cycles>& start, Cycles duration) {
+    if (!start) start = busy.all;
+    busy.all += std::max(duration, std::exchange(port, {}));
+    busy.longest_unit = std::max(busy.longest_unit, busy.all - *start);
+  };
+  for (const Task& task : step.tasks) {
+    if (hardware_.compute.model == ComputeModel::kCost) {
+      run(matrix_start, stated_cost(task, hardware_));
+      continue;
+    }
+    const Work work = task.op->rule->work(task.result.box, task.k);
+    if (work.products > 0)
+      run(matrix_start, product_time(plan_.workload, *task.op, work, hardware_));
+    if (work.vector_ops > 0)
+      run(vector_start, Cycles(ceil_div(work.vector_ops, hardware_.compute.lanes)));
+  }
+  const Cycles write_out = step.stored.bytes / hardware_.compute.write_out;
+  if (write_out > Cycles(0)) run(matrix_start, write_out);
   return busy;
 }
 
@@ -73,7 +83,7 @@ Cycles PipelineEstimate::load_time(const Step& step) const {
 void PipelineEstimate::add(int core, const Step& step, std::int64_t times) {
   if (std::exchange(core_, core) != core) steady_ = unhidden_ = {};
   const Busy busy = compute_time(step);
-  const Cycles compute = busy.matrix + busy.vector + hardware_.compute.drain;
+  const Cycles compute = busy.all + hardware_.compute.drain;
   const Cycles load = load_time(step);
   Cycles store;
   for (const Piece& output : step.outputs) {
@@ -88,7 +98,7 @@ void PipelineEstimate::add(int core, const Step& step, std::int64_t times) {
     const double buffers = std::min<double>(
         hardware_.sequencer.buffers, 1 + std::floor(spare / (step.new_slice_space + Bytes(1))));
     const bool store_overlaps = spare >= step.output_space.bytes;
-    period = std::max({busy.matrix, busy.vector, load + store,
+    period = std::max({busy.longest_unit, load + store,
                        (latency + load + compute) * (1 / std::max(buffers, 1.0)),
                        store_overlaps ? Cycles(0) : compute + store});
     unhidden_ = std::max(unhidden_, latency + load + compute + store - period);

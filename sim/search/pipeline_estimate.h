@@ -16,9 +16,10 @@ class PipelineEstimate {
   Cycles cycles() const { return longest_; }
 
  private:
+  // A step's stages run in order, so a unit is taken from its first stage to the end of its last.
   struct Busy {
-    Cycles matrix;
-    Cycles vector;
+    Cycles all;
+    Cycles longest_unit;
   };
 
   Busy compute_time(const Step& step) const;

@@ -35,7 +35,7 @@ bool add_tiled(const Goal& goal, const Group& group, const TileChoice& choice, B
     draft.push_back({group, choice});
     return true;
   }
-  const RatedChoice best = best_tiles(goal, group, {}, budget);
+  const RatedChoice best = rough_tiles(goal, group, {}, budget);
   if (best.score.is_finite()) draft.push_back({group, best.choice});
   return best.score.is_finite();
 }
@@ -70,7 +70,7 @@ void refine_by_simulation(Goal goal, const Draft& start, const Draft& pick,
                           const SearchOptions& options, Budget& budget, SearchResult& result) {
   DramRates rates(goal.hardware);
   goal.dram_rates = &rates;
-  budget.begin("estimating", 0.55);
+  budget.begin("estimating", 0.7);
   const Annealed rival = anneal(goal, start, options.seed, budget);
   result.simulated = {result.verdict.cycles()};
   adopt(goal,
@@ -85,7 +85,7 @@ void refine_by_simulation(Goal goal, const Draft& start, const Draft& pick,
 SearchResult search_schedule(const Workload& workload, const Hardware& hardware,
                              const SearchOptions& options) {
   Budget budget(options);
-  budget.begin("searching", options.simulator ? 0.25 : 1);
+  budget.begin("searching", options.simulator ? 0.3 : 1);
   SearchResult result{.schedule = plain_schedule(workload, hardware),
                       .lower_bound = LowerBounds(workload, hardware).of_workload()};
   Goal goal{workload, hardware, nullptr, options.strict && workload.contest};

@@ -46,7 +46,6 @@ std::array<SizeRange, 3> size_ranges(const Goal& goal, const Group& group, const
       {{extent.columns, unit.w, most.w}, {extent.rows, unit.h, most.h}, {longest, unit.k, most.k}}};
 }
 
-// Starts from the largest tiles that fit, and climbs from the best of those.
 class TileSearch {
  public:
   TileSearch(const Goal& goal, const Group& group, Budget& budget)
@@ -64,7 +63,7 @@ class TileSearch {
         room_, Bytes((goal.hardware.scratchpad.capacity + held * (buffers - 1)).count() / buffers));
   }
 
-  RatedChoice run(const std::optional<TileChoice>& start) {
+  RatedChoice rough(const std::optional<TileChoice>& start) {
     if (start) best_ = {*start, judge_.score(*start, best_.score.cycles)};
     if (!judge_.keeps_rules({largest_}) || space_for({}) > goal_.hardware.working_set_limit)
       return best_;
@@ -72,8 +71,15 @@ class TileSearch {
     if (largest_.k > 1 && space_for(largest_) > room_) try_largest_tiles(1);
     if (!larger_is_better_) try_unit_tiles();
     if (!best_.score.is_finite()) try_orders({});
+    return best_;
+  }
+
+  RatedChoice refine(const RatedChoice& start) {
+    best_ = start;
+    tried_ = {start.choice};
     for (std::optional<TileChoice> from; best_.score.is_finite() && from != best_.choice;) {
       from = best_.choice;
+      for (const Granularity& deepest : stretched(from->granularity, kK)) try_orders(deepest);
       for (const Side side : kSides) try_resizing(best_.choice.granularity, side);
       for (const TileChoice& choice : reorderings(best_.choice)) consider(choice);
     }
@@ -149,6 +155,7 @@ class TileSearch {
 
   // A tile of several steps mostly leaves the next one nothing to keep, whatever the order.
   void try_orders(const Granularity& tile) {
+    if (tile.k == 0) return;
     TileChoice choice = best_.choice;
     choice.granularity = tile;
     const bool order_matters = tile.w < ranges_[kW].extent && tile.h < ranges_[kH].extent &&
@@ -165,9 +172,7 @@ class TileSearch {
     std::vector<std::int64_t> heights = sizes_up_to(largest_.h, ranges_[kH].unit);
     for (; !heights.empty(); heights.pop_back()) {
       const std::vector<Granularity> tiles = stretched({1, heights.back(), k}, kW);
-      for (const Granularity& tile : tiles) {
-        for (const Granularity& deepest : stretched(tile, kK)) try_orders(deepest);
-      }
+      for (const Granularity& tile : tiles) try_orders(resized(tile, kK, longest_side(tile, kK)));
       if (!tiles.empty() && tiles[0].w == largest_.w && best_.score.is_finite()) {
         for (const Granularity& tallest : stretched(tiles[0], kH)) try_orders(tallest);
         return;
@@ -235,9 +240,14 @@ class TileSearch {
 
 }  // namespace
 
-RatedChoice best_tiles(const Goal& goal, const Group& group, const std::optional<TileChoice>& start,
-                       Budget& budget) {
-  return TileSearch(goal, group, budget).run(start);
+RatedChoice rough_tiles(const Goal& goal, const Group& group,
+                        const std::optional<TileChoice>& start, Budget& budget) {
+  return TileSearch(goal, group, budget).rough(start);
+}
+
+RatedChoice refined_tiles(const Goal& goal, const Group& group, const RatedChoice& rough,
+                          Budget& budget) {
+  return TileSearch(goal, group, budget).refine(rough);
 }
 
 std::vector<TileChoice> tiles_around(const Goal& goal, const Group& group, const TileChoice& centre,

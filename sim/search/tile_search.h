@@ -8,10 +8,15 @@
 
 namespace tilesim {
 
-// The best tiles that it finds for a group that is in order, and no worse than `start`. The score
-// is the worst if none fits. Once the budget is spent, it returns what it has.
-RatedChoice best_tiles(const Goal& goal, const Group& group, const std::optional<TileChoice>& start,
-                       Budget& budget);
+// These take a group that is in order. Once the budget is spent, they return what they have.
+
+// The best of the largest tiles that fit, and of `start`. The score is the worst if none fits.
+RatedChoice rough_tiles(const Goal& goal, const Group& group,
+                        const std::optional<TileChoice>& start, Budget& budget);
+
+// Climbs from there until no other size of one or two sides, and no other order, is better.
+RatedChoice refined_tiles(const Goal& goal, const Group& group, const RatedChoice& rough,
+                          Budget& budget);
 
 // Valid choices that each differ markedly from `centre`, and from each other; the best first.
 std::vector<TileChoice> tiles_around(const Goal& goal, const Group& group, const TileChoice& centre,

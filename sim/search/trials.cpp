@@ -26,7 +26,7 @@ class Trials {
         likeness_(goal.workload) {}
 
   Draft decide(const Draft& pick, const std::vector<Draft>& rivals) {
-    budget_.begin("simulating", 0.75);
+    budget_.begin("simulating", 0.87);
     simulate_groups(rivals.front());
     simulate_groups(pick);
     Draft leader = pick;
@@ -34,7 +34,7 @@ class Trials {
       simulate_groups(rival);
       if (time_of(rival).likely < time_of(leader).likely) leader = rival;
     }
-    budget_.begin("simulating", 0.85);
+    budget_.begin("simulating", 0.92);
     try_other_tiles(leader);
     budget_.begin("simulating", 1);
     return confirm(leader, pick);

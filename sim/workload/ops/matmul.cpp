@@ -27,11 +27,14 @@ struct Factor {
     return box;
   }
 
-  Need need(int operand, const Box& box, Follows follows, Range k) const {
-    const Range kept_range = box[follows == Follows::kRows ? kRowAxis : kColumnAxis];
-    Need needed{operand, part(box, kept_range, k)};
-    (kept_axis == kRowAxis ? needed.rows : needed.columns) = follows;
-    return needed;
+  // In place: this is the hottest code of both the search and the simulation.
+  void describe(Need& need, const Box& box, Follows follows, Range k) const {
+    for (int axis = 0; axis < kRowAxis; ++axis) {
+      if (whole[axis].size > 1) need.box[axis] = box[axis];
+    }
+    need.box[kept_axis] = box[follows == Follows::kRows ? kRowAxis : kColumnAxis];
+    need.box[reduced_axis] = k;
+    (kept_axis == kRowAxis ? need.rows : need.columns) = follows;
   }
 };
 
@@ -62,8 +65,9 @@ class MatMul final : public Operator {
   }
 
   void needs(const Box& box, Range k, std::vector<Need>& needs) const override {
-    needs.push_back(left_.need(0, box, Follows::kRows, k));
-    needs.push_back(right_.need(1, box, Follows::kColumns, k));
+    left_.describe(needs.emplace_back(), box, Follows::kRows, k);
+    right_.describe(needs.emplace_back(), box, Follows::kColumns, k);
+    needs.back().operand = 1;
     if (adds_bias(k)) needs.push_back({2, broadcast_box(box, *bias_)});
   }
 
