@@ -11,13 +11,15 @@ namespace tilesim {
 namespace {
 
 // Temperatures are shares of an average group's cycles, and lengths are in moves for each op.
-constexpr std::array kStartTemperatures{0.03, 0.1, 0.01, 0.3};
-constexpr double kEndTemperature = 3e-4;
-constexpr double kFirstRound = 30;
-constexpr double kLongestRound = 1500;
-constexpr double kRoundGrowth = 1.5;
+constexpr std::array kStartTemperatures{0.03, 0.1, 0.01, 0.2};
+constexpr double kEndTemperature = 1e-3;
+constexpr std::int64_t kFirstRound = 30;
+constexpr std::int64_t kLongestRound = 1000;
+// A round on so few ops can be short, and its gain is not lost to a loss elsewhere.
+constexpr std::size_t kRegionOps = 12;
+constexpr std::int64_t kRegionRound = 60;
 // It has converged after so many moves for each op with no gain.
-constexpr double kPatience = 15'000;
+constexpr std::int64_t kPatience = 30'000;
 
 // Rounds of simulated annealing, each from the best partition so far. Their lengths do not depend
 // on the clock, which only cuts the search short.
@@ -50,41 +52,44 @@ class Annealing {
  private:
   SearchEnd run_rounds() {
     const Cycles bound = costs_.lower_bound();
-    double length = kFirstRound;
-    double fruitless = 0;
-    for (std::size_t round = 0; fruitless < kPatience; ++round) {
+    run_round(moves_.all_ops(), kFirstRound, 0);
+    std::int64_t length = kFirstRound;
+    for (std::int64_t fruitless = 0; !cut_short_ && fruitless < kPatience;) {
+      if (best_score_.reaches(bound)) {
+        run_round(moves_.all_ops(), kFirstRound, 0);  // for fewer steps
+        return SearchEnd::kLowerBound;
+      }
       const Score before = best_score_;
-      // With the bound reached, one more cold round looks for fewer steps.
-      const bool is_optimal = best_score_.reaches(bound);
-      const bool is_cold = round == 0 || is_optimal;
-      const double heat = is_cold ? 0 : kStartTemperatures[(round - 1) % kStartTemperatures.size()];
-      if (const std::optional<SearchEnd> end = run_round(is_cold ? kFirstRound : length, heat))
-        return *end;
-      if (is_optimal) return SearchEnd::kLowerBound;
-      fruitless = before.reaches(best_score_.cycles) ? fruitless + length : 0;
-      length = std::min(length * kRoundGrowth, kLongestRound);
+      length = std::min(length * 3 / 2, kLongestRound);
+      run_round(moves_.all_ops(), length, any_heat());
+      for (std::int64_t left = length * std::ssize(moves_.all_ops()); left > 0 && !cut_short_;) {
+        const std::vector<OpId> region = moves_.any_region(kRegionOps);
+        run_round(region, kRegionRound, any_heat());
+        left -= kRegionRound * std::ssize(region);
+      }
+      fruitless = before.reaches(best_score_.cycles) ? fruitless + 2 * length : 0;
     }
-    return SearchEnd::kConverged;
+    return cut_short_.value_or(SearchEnd::kConverged);
   }
 
-  std::optional<SearchEnd> run_round(double length, double heat) {
+  double any_heat() { return kStartTemperatures[moves_.below(kStartTemperatures.size())]; }
+
+  void run_round(const std::vector<OpId>& ops, std::int64_t length, double heat) {
     current_.assign(best_);
     score_ = best_score_;
-    const auto moves = static_cast<std::int64_t>(length) * std::ssize(goal_.workload.ops);
+    const std::int64_t moves = length * std::ssize(ops);
     Cycles temperature = score_.cycles * (heat / static_cast<double>(current_.groups().size()));
     const double cooling = heat > 0 ? std::pow(kEndTemperature / heat, 1.0 / moves) : 0;
     for (std::int64_t move = 0; move < moves; ++move) {
-      if (!budget_.has_iterations()) return SearchEnd::kIterations;
-      if (const std::optional<SearchEnd> end = budget_.overrun()) return end;
-      if (propose()) judge(temperature);
+      cut_short_ = budget_.has_iterations() ? budget_.overrun() : SearchEnd::kIterations;
+      if (cut_short_) return;
+      if (propose(ops[moves_.below(ops.size())])) judge(temperature);
       temperature = temperature * cooling;
     }
-    return std::nullopt;
   }
 
   // One change, or a few in one neighbourhood: a gain often needs both a cut and a retention.
-  bool propose() {
-    OpId op = moves_.any_op();
+  bool propose(OpId op) {
     const Partition* from = &current_;
     for (std::size_t changes = 1 + moves_.below(2) * (1 + moves_.below(2)); changes > 0;
          --changes) {
@@ -119,6 +124,7 @@ class Annealing {
   Score score_;
   std::vector<Cut> best_;
   Score best_score_;
+  std::optional<SearchEnd> cut_short_;
 };
 
 }  // namespace

@@ -35,6 +35,15 @@ OpId Moves::neighbour_of(OpId op) {
   return workload_[other].is_free ? op : other;
 }
 
+std::vector<OpId> Moves::any_region(std::size_t most) {
+  std::vector<OpId> region{one_of(ops_)};
+  for (std::size_t tries = 0; tries < 8 * most && region.size() < most; ++tries) {
+    const OpId op = neighbour_of(one_of(region));
+    if (std::ranges::count(region, op) == 0) region.push_back(op);
+  }
+  return region;
+}
+
 std::span<const Cut> Moves::change(const Partition& from, OpId op) {
   from_ = &from;
   cuts_ = from.cuts();

@@ -17,7 +17,9 @@ class Moves {
   // In (0, 1].
   double fraction() { return static_cast<double>((random_() >> 11) + 1) * 0x1p-53; }
 
-  OpId any_op() { return ops_[below(ops_.size())]; }
+  const std::vector<OpId>& all_ops() const { return ops_; }
+  // Ops that are linked to each other: `most` of them, if it finds so many.
+  std::vector<OpId> any_region(std::size_t most);
   // One that shares a tensor with `op`, or else `op`.
   OpId neighbour_of(OpId op);
 
