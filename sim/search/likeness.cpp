@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "sim/lowering/step_builder.h"
@@ -63,12 +64,11 @@ Likeness::Likeness(const Workload& workload) : workload_(workload) {
 
 Fingerprint Likeness::of(const Group& group) const {
   Fingerprint chain = 0;
-  std::vector<TensorId> seen;
+  std::map<TensorId, std::size_t> seen;
   const auto add = [&](TensorId tensor) {
-    const auto place = std::ranges::find(seen, tensor) - seen.begin();
-    extend(chain, place);
-    if (place < std::ssize(seen)) return;
-    seen.push_back(tensor);
+    const auto [entry, is_new] = seen.emplace(tensor, seen.size());
+    extend(chain, entry->second);
+    if (!is_new) return;
     extend(chain, tensors_[index_of(tensor)], std::ranges::binary_search(group.resident, tensor),
            std::ranges::binary_search(group.retained, tensor));
   };
@@ -79,7 +79,7 @@ Fingerprint Likeness::of(const Group& group) const {
   }
   Bytes in_the_way;
   for (const TensorId tensor : group.resident) {
-    if (std::ranges::find(seen, tensor) == seen.end())
+    if (!seen.contains(tensor))
       in_the_way += space_of(workload_[tensor], workload_[tensor].whole).bytes;
   }
   extend(chain, in_the_way.count());

@@ -1,7 +1,9 @@
 #include "sim/search/plain_schedule.h"
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "sim/search/likeness.h"
 #include "sim/search/plain_tiles.h"
 
 namespace tilesim {
@@ -43,14 +45,22 @@ std::vector<std::vector<OpId>> epilogue_groups(const Workload& workload) {
 }  // namespace
 
 Schedule plain_schedule(const Workload& workload, const Hardware& hardware) {
+  const Likeness likeness(workload);
+  std::unordered_map<Fingerprint, std::optional<Subgraph>> tiled;
+  const auto tiles_for = [&](const std::vector<OpId>& ops) {
+    const auto [entry, is_new] = tiled.try_emplace(likeness.of({ops}));
+    if (is_new) entry->second = plain_tiles(workload, ops, hardware);
+    if (entry->second) entry->second->ops = ops;
+    return entry->second;
+  };
   Schedule schedule;
   for (const std::vector<OpId>& group : epilogue_groups(workload)) {
-    if (const std::optional<Subgraph> fused = plain_tiles(workload, group, hardware)) {
+    if (const std::optional<Subgraph> fused = tiles_for(group)) {
       schedule.subgraphs.push_back(*fused);
       continue;
     }
     for (const OpId op : group)
-      schedule.subgraphs.push_back(plain_tiles(workload, {op}, hardware).value_or(Subgraph{{op}}));
+      schedule.subgraphs.push_back(tiles_for({op}).value_or(Subgraph{{op}}));
   }
   return schedule;
 }
