@@ -67,8 +67,7 @@ class TileSearch {
     if (start) best_ = {*start, judge_.score(*start, best_.score.cycles)};
     if (!judge_.keeps_rules({largest_}) || space_for({}) > goal_.hardware.working_set_limit)
       return best_;
-    try_largest_tiles(largest_.k);
-    if (largest_.k > 1 && space_for(largest_) > room_) try_largest_tiles(1);
+    try_largest_tiles(kH, sizes_up_to(largest_.h, ranges_[kH].unit));
     if (!larger_is_better_) try_unit_tiles();
     if (!best_.score.is_finite()) try_orders({});
     return best_;
@@ -77,6 +76,9 @@ class TileSearch {
   RatedChoice refine(const RatedChoice& start) {
     best_ = start;
     tried_ = {start.choice};
+    for (const Side side : {kW, kH}) {
+      if (best_.score.is_finite()) try_largest_tiles(side, ranges_[side].fine_sizes());
+    }
     for (std::optional<TileChoice> from; best_.score.is_finite() && from != best_.choice;) {
       from = best_.choice;
       for (const Granularity& deepest : stretched(from->granularity, kK)) try_orders(deepest);
@@ -167,16 +169,21 @@ class TileSearch {
     }
   }
 
-  // For each height, the widest tile that fits with `k`, and then the largest k that fits that.
-  void try_largest_tiles(std::int64_t k) {
-    std::vector<std::int64_t> heights = sizes_up_to(largest_.h, ranges_[kH].unit);
-    for (; !heights.empty(); heights.pop_back()) {
-      const std::vector<Granularity> tiles = stretched({1, heights.back(), k}, kW);
-      for (const Granularity& tile : tiles) try_orders(resized(tile, kK, longest_side(tile, kK)));
-      if (!tiles.empty() && tiles[0].w == largest_.w && best_.score.is_finite()) {
-        for (const Granularity& tallest : stretched(tiles[0], kH)) try_orders(tallest);
-        return;
+  // For each of the rising `sizes` of w or h, the other as long as fits: with the largest k, and
+  // then with what k is left.
+  void try_largest_tiles(Side side, const std::vector<std::int64_t>& sizes) {
+    const Side other = side == kW ? kH : kW;
+    for (const std::int64_t k : {largest_.k, std::int64_t{1}}) {
+      for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
+        const std::vector<Granularity> tiles = stretched(resized({1, 1, k}, side, *size), other);
+        for (const Granularity& tile : tiles) try_orders(resized(tile, kK, longest_side(tile, kK)));
+        if (tiles.empty() || tiles[0].*kSizeOf[other] < ranges_[other].most ||
+            !best_.score.is_finite())
+          continue;
+        for (const Granularity& longest : stretched(tiles[0], side)) try_orders(longest);
+        break;
       }
+      if (space_for(largest_) <= room_) return;
     }
   }
 

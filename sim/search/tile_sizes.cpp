@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace tilesim {
 
@@ -29,6 +30,15 @@ Granularity unit_tile(const Hardware& hardware) {
 
 std::int64_t SizeRange::for_parts(std::int64_t parts) const {
   return std::min(ceil_div(extent, std::max<std::int64_t>(parts, 1)), most);
+}
+
+std::vector<std::int64_t> SizeRange::fine_sizes() const {
+  std::set<std::int64_t> sizes{1, most};
+  for (std::int64_t parts = parts_of(most); parts < extent; parts += parts / 4 + 1) {
+    sizes.insert(for_parts(parts));
+    sizes.insert(std::min(round_up(for_parts(parts), unit), most));
+  }
+  return {sizes.begin(), sizes.end()};
 }
 
 std::vector<std::int64_t> SizeRange::at_most(std::int64_t size) const {

@@ -23,6 +23,8 @@ struct SizeRange {
   std::int64_t parts_of(std::int64_t size) const { return ceil_div(extent, size); }
   // The least size that makes no more than so many parts, if it is allowed.
   std::int64_t for_parts(std::int64_t parts) const;
+  // Rising: even parts, about a quarter apart, each also in whole units.
+  std::vector<std::int64_t> fine_sizes() const;
   // `size` and the sizes below it that may beat it: even parts, whole units, no clipped part.
   std::vector<std::int64_t> at_most(std::int64_t size) const;
   // In whole units, once it is above one.
