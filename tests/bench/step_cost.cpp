@@ -1,0 +1,82 @@
+#include <benchmark/benchmark.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <systemc>
+
+#include <sys/resource.h>
+
+#include "sim/analytic/check.h"
+#include "sim/base/child_process.h"
+#include "sim/engine/simulate.h"
+#include "sim/formats/config/resolve.h"
+#include "sim/formats/schedule_file.h"
+#include "sim/formats/workload_file.h"
+
+namespace tilesim {
+namespace {
+
+// Of this process and its children together, so that the load on the machine counts for little.
+template <class Work>
+double cpu_nanoseconds(Work&& work) {
+  const auto now = [] {
+    double seconds = 0;
+    for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+      rusage usage{};
+      getrusage(who, &usage);
+      for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+        seconds += static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+    }
+    return seconds * 1e9;
+  };
+  const double start = now();
+  work();
+  return now() - start;
+}
+
+class Sleeper : public sc_core::sc_module {
+ public:
+  static constexpr int kWakeUps = 10'000'000;
+
+  explicit Sleeper(const sc_core::sc_module_name& name) : sc_module(name) { SC_THREAD(sleep); }
+
+ private:
+  SC_HAS_PROCESS(Sleeper);
+
+  void sleep() {
+    const sc_core::sc_time nap(1, sc_core::SC_NS);
+    for (int i = 0; i < kWakeUps; ++i) wait(nap);
+  }
+};
+
+std::string wake_up_many_times() {
+  setenv("SC_COPYRIGHT_MESSAGE", "DISABLE", 1);
+  const Sleeper sleeper("sleeper");
+  sc_core::sc_start();
+  return {};
+}
+
+// On problem 9 with the runner-up's schedule, which has 2.6 million steps.
+void step_cost(benchmark::State& state) {
+  const std::filesystem::path contest = std::filesystem::path(std::getenv("REFERENCE")) / "contest";
+  const Setup setup = set_up(load_workload(contest / "problems/9.json"), Config::load("contest"));
+  const Schedule schedule = load_schedule(contest / "schedules/second/9.json", setup.workload);
+  for (auto _ : state) {
+    Verdict verdict;
+    const double checking =
+        cpu_nanoseconds([&] { verdict = check(setup.workload, schedule, setup.hardware); });
+    const double wake_up =
+        cpu_nanoseconds([] { run_in_child(wake_up_many_times); }) / Sleeper::kWakeUps;
+    const double step =
+        cpu_nanoseconds([&] { simulate(setup.workload, schedule, setup.hardware); }) /
+        static_cast<double>(verdict.steps());
+    state.counters = {{"wake_up_ns", wake_up},
+                      {"step_ns", step},
+                      {"wake_ups_per_step", step / wake_up},
+                      {"check_ms", checking / 1e6}};
+  }
+}
+BENCHMARK(step_cost)->Iterations(1)->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace tilesim
