@@ -55,7 +55,7 @@ GroupCosts::Entry& GroupCosts::entry_of(const Group& group) {
 void GroupCosts::work_on(Entry& entry, const Group& group, const std::optional<TileChoice>& start) {
   const Group ordered = in_order(goal_.workload, group);
   entry.is_refined = entry.tiles.has_value();
-  entry.tiles = entry.is_refined ? refined_tiles(goal_, ordered, *entry.tiles, budget_)
+  entry.tiles = entry.is_refined ? refined_tiles(goal_, ordered, *entry.tiles, start, budget_)
                                  : rough_tiles(goal_, ordered, start, budget_);
   const double gain = goal_.is_roofline() ? kRooflineRefiningGain : kEstimateRefiningGain;
   const Cycles cycles = entry.tiles->score.cycles;

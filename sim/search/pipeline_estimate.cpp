@@ -21,10 +21,11 @@ Cycles product_time(const Workload& workload, const Op& op, Work work, const Har
 }  // namespace
 
 PipelineEstimate::PipelineEstimate(const SubgraphPlan& plan, const Hardware& hardware,
-                                   DramRates& dram)
+                                   DramRates& dram, double share)
     : plan_(plan),
       hardware_(hardware),
       dram_(dram),
+      share_(share),
       busy_cores_(std::min<double>(hardware.cores, plan.grid.tiles())) {}
 
 PipelineEstimate::Busy PipelineEstimate::compute_time(const Step& step) const {
@@ -103,7 +104,7 @@ void PipelineEstimate::add(int core, const Step& step, std::int64_t times) {
                        store_overlaps ? Cycles(0) : compute + store});
     unhidden_ = std::max(unhidden_, latency + load + compute + store - period);
   }
-  steady_ += period * static_cast<double>(times);
+  steady_ += period * (share_ * static_cast<double>(times));
   longest_ = std::max(longest_, steady_ + unhidden_);
 }
 

@@ -9,7 +9,9 @@ namespace tilesim {
 // the start and end of the pipeline. It only steers the search towards what is worth simulating.
 class PipelineEstimate {
  public:
-  PipelineEstimate(const SubgraphPlan& plan, const Hardware& hardware, DramRates& dram);
+  // A core runs `share` of the steps that are added for it.
+  PipelineEstimate(const SubgraphPlan& plan, const Hardware& hardware, DramRates& dram,
+                   double share);
 
   // Give it the cores one after another.
   void add(int core, const Step& step, std::int64_t times);
@@ -29,6 +31,7 @@ class PipelineEstimate {
   const SubgraphPlan& plan_;
   const Hardware& hardware_;
   DramRates& dram_;
+  double share_;
   double busy_cores_;
   int core_ = 0;
   Cycles steady_;    // of this core, with the pipeline full

@@ -8,7 +8,7 @@
 #include "sim/analytic/closed_form.h"
 #include "sim/base/limits.h"
 #include "sim/lowering/demand.h"
-#include "sim/lowering/step_builder.h"
+#include "sim/search/step_samples.h"
 #include "sim/search/tile_sizes.h"
 
 namespace tilesim {
@@ -23,14 +23,6 @@ struct TileEstimate {
   Bytes working_set;
 };
 
-// The first, a middle and the last of `count` things, with how many each stands for.
-std::vector<std::pair<std::int64_t, double>> samples_of(std::int64_t count) {
-  std::vector<std::pair<std::int64_t, double>> samples{{0, 1}};
-  if (count > 2) samples.emplace_back(count / 2, count - 2);
-  if (count > 1) samples.emplace_back(count - 1, 1);
-  return samples;
-}
-
 Cycles fill_and_padding(const Step& step, const Hardware& hardware) {
   Cycles busy;
   if (hardware.compute.model != ComputeModel::kSystolic) return busy;
@@ -42,33 +34,21 @@ Cycles fill_and_padding(const Step& step, const Hardware& hardware) {
   return busy;
 }
 
-// From a few of the steps, each made after the step that really comes before it.
 TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) {
   TileEstimate total;
   Cycles unhidden;
-  const SubgraphPlan::Phase& phase = plan.phases[0];
-  StepBuilder builder(plan);
-  for (const auto& [row, rows] : samples_of(plan.grid.rows)) {
-    for (const auto& [column, columns] : samples_of(plan.grid.columns)) {
-      const TilePlace place{0, row, column};
-      const std::int64_t before = plan.walk.position_of(place) - hardware.cores;
-      if (before >= 0) builder.build(builder.enter_tile(phase, plan.walk.at(before)) - 1);
-      for (const auto& [index, steps] : samples_of(builder.enter_tile(phase, place))) {
-        const Step& step = builder.build(index);
-        const StepCost cost = cost_step(step, hardware);
-        const Cycles compute = std::max(cost.compute, fill_and_padding(step, hardware));
-        const double times = rows * columns * steps;
-        total.traffic +=
-            times * static_cast<double>((step.loaded.bytes + step.stored.bytes).count());
-        total.time += (std::max(compute, cost.memory) + kStepOverhead) * times;
-        total.working_set = std::max(total.working_set, working_set(plan, step, hardware).bytes);
-        unhidden = std::max(unhidden, std::min(compute, cost.memory));
-      }
-    }
-  }
-  const double share =
-      static_cast<double>(plan.grid.planes * ceil_div(plan.walk.length(), hardware.cores)) /
-      static_cast<double>(plan.walk.length());
+  const auto add = [&](int /*core*/, const Step& step, std::int64_t count) {
+    const StepCost cost = cost_step(step, hardware);
+    const Cycles compute = std::max(cost.compute, fill_and_padding(step, hardware));
+    const auto times = static_cast<double>(count);
+    total.traffic += times * static_cast<double>((step.loaded.bytes + step.stored.bytes).count());
+    total.time += (std::max(compute, cost.memory) + kStepOverhead) * times;
+    total.working_set = std::max(total.working_set, working_set(plan, step, hardware).bytes);
+    unhidden = std::max(unhidden, std::min(compute, cost.memory));
+    return true;
+  };
+  for_each_step_sample(plan, hardware.cores, add);
+  const double share = busiest_share(plan, hardware.cores);
   return {total.traffic * share, total.time * share + unhidden, total.working_set};
 }
 
@@ -115,7 +95,12 @@ class TileChooser {
   };
 
   // Up to the matrix unit's size, a product's tile grows evenly in all directions.
+  // Tiles below that size are not worth the time that they take to cost on very many ops.
   bool suits_unit(const Granularity& tile) const {
+    constexpr std::size_t kManyOps = 64;
+    if (candidate_.ops.size() > kManyOps &&
+        (tile.w < std::min(unit_.w, most_.w) || tile.h < std::min(unit_.h, most_.h)))
+      return false;
     const std::int64_t side = std::max({tile.w, tile.h, result().is_image ? unit_.h : 1});
     const auto covers = [&](std::int64_t Granularity::*axis) {
       return tile.*axis >= std::min({side, unit_.*axis, most_.*axis});

@@ -1,6 +1,7 @@
 #include "sim/search/search.h"
 
 #include <algorithm>
+#include <map>
 
 #include "sim/analytic/lower_bound.h"
 #include "sim/analytic/out_of_memory.h"
@@ -35,13 +36,15 @@ bool add_tiled(const Goal& goal, const Group& group, const TileChoice& choice, B
     draft.push_back({group, choice});
     return true;
   }
-  const RatedChoice best = rough_tiles(goal, group, {}, budget);
+  const RatedChoice best =
+      refined_tiles(goal, group, rough_tiles(goal, group, {}, budget), {}, budget);
   if (best.score.is_finite()) draft.push_back({group, best.choice});
   return best.score.is_finite();
 }
 
 Draft first_draft(const Goal& goal, const Schedule& plain, Budget& budget, Diagnostics& misfits) {
   Draft draft;
+  std::multimap<Bytes, OpId, std::greater<>> too_large;
   for (const Subgraph& subgraph : plain.subgraphs) {
     const TileChoice choice{subgraph.granularity, subgraph.traversal};
     if (add_tiled(goal, {subgraph.ops}, choice, budget, draft)) continue;
@@ -50,10 +53,11 @@ Draft first_draft(const Goal& goal, const Schedule& plain, Budget& budget, Diagn
       if (add_tiled(goal, alone, choice, budget, draft)) continue;
       draft.push_back({alone});
       const Bytes needed = TileJudge(goal, alone).space_for({});
-      if (needed > goal.hardware.working_set_limit)
-        misfits.push_back(never_fits(goal.workload, op, needed, goal.hardware));
+      if (needed > goal.hardware.working_set_limit) too_large.emplace(needed, op);
     }
   }
+  for (const auto& [needed, op] : too_large)
+    misfits.push_back(never_fits(goal.workload, op, needed, goal.hardware));
   return draft;
 }
 

@@ -46,7 +46,8 @@ struct SimulatedChoice {
 };
 
 struct SearchResult {
-  // Valid, unless an op does not fit the scratchpad: then `verdict` says which needs how much.
+  // Valid, unless an op does not fit the scratchpad: then `verdict` says which needs how much,
+  // the neediest first.
   Schedule schedule;
   Verdict verdict;
   Cycles lower_bound;  // on the analytic cycles of any schedule

@@ -19,12 +19,17 @@ class TileJudge {
   bool keeps_rules(const TileChoice& choice);
   // The worst score if it does not fit, breaks a rule, or takes longer than `limit`.
   Score score(const TileChoice& choice, Cycles limit);
+  // The same from samples, if it has many steps and no closed form. It may not really fit.
+  Score quick_score(const TileChoice& choice, Cycles limit);
+  bool may_sample() const { return !regularity_.holds || goal_.hardware.cores > 1; }
 
  private:
   Subgraph& adopt(const TileChoice& choice);
   bool has_too_many_steps(const SubgraphPlan& plan) const;
+  double steps_to_make(const SubgraphPlan& plan) const;
+  Score rate(const TileChoice& choice, Cycles limit, bool must_be_exact);
   template <class Sum>
-  Score add_up(Sum sum, const SubgraphPlan& plan, Cycles limit) const;
+  Score add_up(Sum sum, const SubgraphPlan& plan, bool samples, double share, Cycles limit) const;
 
   const Goal& goal_;
   const Group& group_;

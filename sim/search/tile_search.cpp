@@ -64,7 +64,7 @@ class TileSearch {
   }
 
   RatedChoice rough(const std::optional<TileChoice>& start) {
-    if (start) best_ = {*start, judge_.score(*start, best_.score.cycles)};
+    if (start) best_ = {*start, judge_.quick_score(*start, best_.score.cycles)};
     if (!judge_.keeps_rules({largest_}) || space_for({}) > goal_.hardware.working_set_limit)
       return best_;
     try_largest_tiles(kH, sizes_up_to(largest_.h, ranges_[kH].unit));
@@ -73,9 +73,10 @@ class TileSearch {
     return best_;
   }
 
-  RatedChoice refine(const RatedChoice& start) {
-    best_ = start;
-    tried_ = {start.choice};
+  RatedChoice refine(const RatedChoice& rough, const std::optional<TileChoice>& start) {
+    best_ = rough;
+    tried_ = {rough.choice};
+    leaders_ = {rough.choice};
     for (const Side side : {kW, kH}) {
       if (best_.score.is_finite()) try_largest_tiles(side, ranges_[side].fine_sizes());
     }
@@ -85,7 +86,7 @@ class TileSearch {
       for (const Side side : kSides) try_resizing(best_.choice.granularity, side);
       for (const TileChoice& choice : reorderings(best_.choice)) consider(choice);
     }
-    return best_;
+    return judge_.may_sample() && best_.score.is_finite() ? confirmed(start) : best_;
   }
 
   std::vector<TileChoice> around(const TileChoice& centre) {
@@ -114,6 +115,16 @@ class TileSearch {
   }
 
  private:
+  // The last leader that really fits, with its exact score, unless `start` is better.
+  RatedChoice confirmed(const std::optional<TileChoice>& start) {
+    RatedChoice best;
+    for (; !leaders_.empty() && !best.score.is_finite(); leaders_.pop_back())
+      best = {leaders_.back(), judge_.score(leaders_.back(), best.score.cycles)};
+    if (!start || start == best.choice) return best;
+    const Score of_start = judge_.score(*start, best.score.cycles);
+    return of_start.beats(best.score) ? RatedChoice{*start, of_start} : best;
+  }
+
   Bytes space_for(const Granularity& tile) {
     const auto [entry, is_new] = spaces_.try_emplace(tile);
     if (is_new) entry->second = judge_.space_for(tile);
@@ -151,8 +162,10 @@ class TileSearch {
 
   void consider(const TileChoice& choice) {
     if (!tried_.insert(choice).second || is_out_of_time()) return;
-    const Score score = judge_.score(choice, best_.score.cycles);
-    if (score.is_finite() && score.beats(best_.score)) best_ = {choice, score};
+    const Score score = judge_.quick_score(choice, best_.score.cycles);
+    if (!score.is_finite() || !score.beats(best_.score)) return;
+    best_ = {choice, score};
+    leaders_.push_back(choice);
   }
 
   // A tile of several steps mostly leaves the next one nothing to keep, whatever the order.
@@ -243,6 +256,7 @@ class TileSearch {
   std::map<Granularity, Bytes> spaces_;
   std::set<TileChoice> tried_;
   RatedChoice best_;
+  std::vector<TileChoice> leaders_;
 };
 
 }  // namespace
@@ -253,8 +267,8 @@ RatedChoice rough_tiles(const Goal& goal, const Group& group,
 }
 
 RatedChoice refined_tiles(const Goal& goal, const Group& group, const RatedChoice& rough,
-                          Budget& budget) {
-  return TileSearch(goal, group, budget).refine(rough);
+                          const std::optional<TileChoice>& start, Budget& budget) {
+  return TileSearch(goal, group, budget).refine(rough, start);
 }
 
 std::vector<TileChoice> tiles_around(const Goal& goal, const Group& group, const TileChoice& centre,

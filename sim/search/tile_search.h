@@ -14,9 +14,10 @@ namespace tilesim {
 RatedChoice rough_tiles(const Goal& goal, const Group& group,
                         const std::optional<TileChoice>& start, Budget& budget);
 
-// Climbs from there until no other size of one or two sides, and no other order, is better.
+// Climbs from there until no other size of one or two sides, and no other order, is better. Only
+// this score is sure to be exact.
 RatedChoice refined_tiles(const Goal& goal, const Group& group, const RatedChoice& rough,
-                          Budget& budget);
+                          const std::optional<TileChoice>& start, Budget& budget);
 
 // Valid choices that each differ markedly from `centre`, and from each other; the best first.
 std::vector<TileChoice> tiles_around(const Goal& goal, const Group& group, const TileChoice& centre,

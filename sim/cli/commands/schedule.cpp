@@ -37,8 +37,7 @@ class SearchDisplay {
     bar_.show(progress.share_done, remark);
     if (isatty(STDERR_FILENO) == 1 || progress.share_done * kLogLines < logged_) return;
     logged_ = static_cast<int>(progress.share_done * kLogLines) + 1;
-    fmt::print(stderr, "scheduling: {} of the budget: {}\n", share_text(progress.share_done),
-               remark);
+    fmt::print(stderr, "scheduling: {} done, {}\n", share_text(progress.share_done), remark);
   }
 
  private:
@@ -91,8 +90,10 @@ Exit run_schedule(const Arguments& arguments) {
   Results results{workload, hardware, inputs.name, *path, found.schedule, found.verdict};
   for (Subgraph& subgraph : results.schedule.subgraphs) subgraph.claimed.reset();
   if (!found.verdict.valid()) {
-    for (const Diagnostic& fault : found.verdict.diagnostics)
-      fmt::print(stderr, "tilesim: no schedule fits: {}\n", fault.message);
+    const Diagnostics& faults = found.verdict.diagnostics;
+    fmt::print(stderr, "tilesim: no schedule fits: {}\n", faults[0].message);
+    if (faults.size() > 1)
+      fmt::print(stderr, "That is the largest need of {}; --json lists them all.\n", faults.size());
     results.schedule = {};
     results.verdict.subgraphs.clear();
     if (arguments.has("json")) print_results(results, arguments);
