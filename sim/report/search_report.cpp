@@ -27,7 +27,7 @@ std::string simulated_text(const SimulatedChoice& choice) {
   const std::string chosen = choice.chosen
                                  ? fmt::format("{} cycles, after {}", cycles_text(*choice.chosen),
                                                counted(choice.simulations, "simulation"))
-                                 : "not in the time given; raise --time";
+                                 : "not in the time given, so estimates decided; raise --time";
   const std::string pick = choice.chosen && choice.roofline_pick
                                ? fmt::format("{} simulated: {} against this schedule",
                                              cycles_text(*choice.roofline_pick),

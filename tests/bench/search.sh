@@ -19,13 +19,13 @@ if pick.get("loss") is not None:
 print(line)' "$1"
 }
 
-search "block-prefill on npu" schedules/block-prefill.yaml --time 5
+search "block-prefill on npu" schedules/block-prefill.yaml --iterations 20000
 have_reference || exit 0
 
 measure "check: the runner-up's schedule of problem 9" build/tilesim check \
   "$REFERENCE/contest/problems/9.json" "$REFERENCE/contest/schedules/second/9.json"
 for model in "$REFERENCE"/onnx/*.onnx; do
-  search "$(basename "$model" .onnx) on npu" "$model" --time 10
+  search "$(basename "$model" .onnx) on npu" "$model" --iterations 20000
 done
 for problem in {1..24}; do
   search "problem $problem" "$REFERENCE/contest/problems/$problem.json" --strict --time 10
@@ -33,6 +33,6 @@ done | tee "$SCRATCH/contest"
 tail -n +2 "$REFERENCE/contest/best-known.csv" | cut -d, -f2 | paste - <(tr -d , <"$SCRATCH/contest") |
   awk '{ score += $1 < $4 ? $1 / $4 : 1 } END { printf "contest score: %.2f of %d\n", score, NR }'
 for problem in {1..24}; do
-  search "problem $problem on hbm2" "$REFERENCE/contest/problems/$problem.json" --strict --time 10 \
-    --hw hbm2 --objective simulated
+  search "problem $problem on hbm2" "$REFERENCE/contest/problems/$problem.json" --strict \
+    --iterations 3000 --hw hbm2 --objective simulated
 done
