@@ -120,6 +120,25 @@ struct StepRecord {
   bool waited_for_space = false;
 };
 
+// A tile's outputs and accumulators take their space, or one of the two gives it back.
+struct TileRecord {
+  enum class Event : std::uint8_t { kClaimed, kAccumulatorsFreed, kOutputsFreed };
+  int core = 0;
+  std::int64_t step = 0;  // one of the tile's
+  Event event{};
+  Cycles time;
+};
+
+// An access reaches the DRAM: a DMA's own, or one that a cache makes for it.
+struct DramRecord {
+  int core = 0;
+  std::int32_t tensor = -1;  // of the DMA's access
+  Direction direction{};
+  const Region& region;
+  Cycles arrival;
+  Service service;
+};
+
 struct OccupancyRecord {
   int core = 0;
   Cycles time;
@@ -135,6 +154,8 @@ class RecordSink {
   virtual void on_transfer(const TransferRecord& /*record*/) {}
   virtual void on_compute(const ComputeRecord& /*record*/) {}
   virtual void on_step(const StepRecord& /*record*/) {}
+  virtual void on_tile(const TileRecord& /*record*/) {}
+  virtual void on_dram(const DramRecord& /*record*/) {}
   virtual void on_occupancy(const OccupancyRecord& /*record*/) {}
 };
 

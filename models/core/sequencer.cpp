@@ -69,6 +69,7 @@ void Sequencer::handle(const Alarm& alarm) {
       break;
     case Event::kTileDone:
       scratchpad_.release(flight.command.accumulator_space);
+      report_tile(flight, TileRecord::Event::kAccumulatorsFreed);
       if (flight.command.stores.empty()) {
         free_outputs(flight);
       } else if (!parameters_.lockstep) {
@@ -175,6 +176,7 @@ bool Sequencer::claim_output_space(Flight& flight) {
     return false;
   }
   ++output_buffers_in_use_;
+  report_tile(flight, TileRecord::Event::kClaimed);
   flight.work->readiness.output_space = now_;
   return flight.has_output_space = true;
 }
@@ -219,6 +221,11 @@ void Sequencer::free_outputs(const Flight& flight) {
     for (const Descriptor& store : flight.command.stores) scratchpad_.discard(store.buffer);
   }
   --output_buffers_in_use_;
+  report_tile(flight, TileRecord::Event::kOutputsFreed);
+}
+
+void Sequencer::report_tile(const Flight& flight, TileRecord::Event event) const {
+  if (probe_.sink != nullptr) probe_.sink->on_tile({core_, flight.command.number, event, now_});
 }
 
 std::string Sequencer::what_it_waits_for() const {

@@ -68,6 +68,7 @@ class Sequencer : public sc_core::sc_module {
   void send_to_compute(Flight& flight, bool writes_out);
   void free_slices(Flight& flight);
   void free_outputs(const Flight& flight);
+  void report_tile(const Flight& flight, TileRecord::Event event) const;
 
   Timebase time_;
   SequencerParameters parameters_;

@@ -16,6 +16,9 @@ Service Dram::serve(const Access& access, Cycles arrival) {
   (access.direction == Direction::kRead ? probe_.usage.dram_read : probe_.usage.dram_written) +=
       service.moved;
   probe_.delay(Loss::kDramLatency, access.core, service.end, service.done);
+  if (probe_.sink != nullptr)
+    probe_.sink->on_dram(
+        {access.core, access.id, access.direction, *access.region, arrival, service});
   return service;
 }
 

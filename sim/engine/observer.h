@@ -24,9 +24,11 @@ class Observer : public RecordSink {
 };
 
 // Passes everything on to each of several observers.
-class Observers final : public Observer {
+class Observers : public Observer {
  public:
   explicit Observers(std::vector<Observer*> all) : all_(std::move(all)) {}
+
+  void add(Observer& observer) { all_.push_back(&observer); }
 
   void on_time(Cycles now) override { each(&Observer::on_time, now); }
   void on_busy(const BusyRecord& record) override { each(&Observer::on_busy, record); }
@@ -34,6 +36,8 @@ class Observers final : public Observer {
   void on_transfer(const TransferRecord& record) override { each(&Observer::on_transfer, record); }
   void on_compute(const ComputeRecord& record) override { each(&Observer::on_compute, record); }
   void on_step(const StepRecord& record) override { each(&Observer::on_step, record); }
+  void on_tile(const TileRecord& record) override { each(&Observer::on_tile, record); }
+  void on_dram(const DramRecord& record) override { each(&Observer::on_dram, record); }
   void on_occupancy(const OccupancyRecord& record) override {
     each(&Observer::on_occupancy, record);
   }
