@@ -14,7 +14,8 @@ tilesim_embed(tilesim_formats presets ${presets})
 
 tilesim_layer(explain USES analytic engine LINKS cereal::cereal)
 tilesim_layer(report USES explain search LINKS nlohmann_json::nlohmann_json)
-tilesim_layer(cli USES report formats search
+tilesim_layer(trace USES report LINKS SQLiteCpp nlohmann_json::nlohmann_json)
+tilesim_layer(cli USES trace report formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
 add_executable(tilesim cli/main.cpp)

@@ -29,6 +29,10 @@ inline constexpr std::int64_t kCapacity = std::int64_t{1} << 46;
 // Any rate, time or cost in a file; and for a rate, its inverse.
 inline constexpr double kFigure = 1e15;
 
+// Of the views of a trace. Its exports have no limit.
+inline constexpr std::int64_t kViewRows = 100'000;
+inline constexpr std::int64_t kTimelineColumns = 2000;
+
 inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;
 inline constexpr std::int64_t kVerifyMacs = std::int64_t{1} << 33;
 

@@ -8,6 +8,7 @@ namespace tilesim {
 Command check_command();
 Command run_command();
 Command compare_command();
+Command trace_command();
 Command import_command();
 Command schedule_command();
 Command dram_command();
@@ -19,6 +20,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(check_command());
   commands.push_back(run_command());
   commands.push_back(compare_command());
+  commands.push_back(trace_command());
   commands.push_back(import_command());
   commands.push_back(schedule_command());
   commands.push_back(dram_command());

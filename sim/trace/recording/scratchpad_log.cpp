@@ -1,0 +1,122 @@
+#include "sim/trace/recording/scratchpad_log.h"
+
+#include "sim/lowering/demand.h"
+
+namespace tilesim {
+
+bool ScratchpadLog::SliceOrder::operator()(const Piece& a, const Piece& b) const {
+  return a.tensor != b.tensor ? a.tensor < b.tensor : std::memcmp(&a.box, &b.box, sizeof(Box)) < 0;
+}
+
+ScratchpadLog::ScratchpadLog(SQLite::Database& database, const RecordingScope& scope,
+                             const Workload& workload, const Hardware& hardware)
+    : scope_(scope),
+      workload_(workload),
+      hardware_(hardware),
+      buffers_(database, "buffers", scope),
+      occupancy_(database, "occupancy", scope),
+      cores_(hardware.cores) {
+  for (int core = 0; core < hardware.cores; ++core)
+    cores_[core].level.core = cores_[core].change.core = core;
+}
+
+void ScratchpadLog::begin_subgraph(std::size_t /*index*/, const SubgraphPlan& plan) {
+  retained_ = plan.held;
+}
+
+void ScratchpadLog::on_lowered(int core, std::int64_t number, const Step& step) {
+  if (!scope_.is_selected) return;
+  cores_[core].slices.push_back(step.slices);
+  if (!step.is_first()) return;
+  cores_[core].tiles[number + step.count - 1] = {
+      {number}, step.outputs, accumulator_space(step, hardware_).bytes};
+}
+
+// The step after is lowered before this one is freed, and says which slices stay.
+void ScratchpadLog::on_step(const StepRecord& record) {
+  if (!scope_.is_selected) return;
+  Core& core = cores_[record.core];
+  Origins staying;
+  if (core.slices.size() > 1) {
+    for (const Piece& slice : core.slices[1]) {
+      if (!slice.is_new) staying[slice] = {record.step, record.admitted};
+    }
+  }
+  for (const Piece& slice : core.slices.front()) {
+    const Origin origin = slice.is_new ? Origin{record.step, record.admitted} : core.kept[slice];
+    if (const auto stays = staying.find(slice); stays != staying.end()) {
+      stays->second = origin;
+    } else {
+      add_buffer(record.core, "slice", slice, origin, record.step, record.freed);
+    }
+  }
+  core.kept.swap(staying);
+  core.slices.pop_front();
+}
+
+void ScratchpadLog::on_tile(const TileRecord& record) {
+  if (!scope_.is_selected) return;
+  std::map<std::int64_t, Tile>& tiles = cores_[record.core].tiles;
+  const auto found = tiles.lower_bound(record.step);
+  auto& [last_step, tile] = *found;
+  if (record.event == TileRecord::Event::kClaimed) {
+    tile.origin.claimed = record.time;
+    return;
+  }
+  if (record.event == TileRecord::Event::kOutputsFreed) {
+    for (const Piece& output : tile.outputs)
+      add_buffer(record.core, "output", output, tile.origin, last_step, record.time);
+  } else if (tile.accumulators > Bytes(0)) {
+    buffers_.add(record.core, tile.origin.claimed, record.time, tile.origin.step, "accumulator",
+                 nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, tile.accumulators,
+                 last_step - tile.origin.step + 1);
+  }
+  if (++tile.releases == 2) tiles.erase(found);
+}
+
+void ScratchpadLog::add_buffer(int core, std::string_view role, const Piece& piece,
+                               const Origin& origin, std::int64_t last_step, Cycles freed) {
+  const Tensor& tensor = workload_[piece.tensor];
+  buffers_.add(core, origin.claimed, freed, origin.step, role, index_of(piece.tensor),
+               Rectangle{piece.box, tensor.shape.size()}, tensor.bytes(tensor.occupancy(piece.box)),
+               last_step - origin.step + 1);
+}
+
+void ScratchpadLog::on_occupancy(const OccupancyRecord& record) {
+  Core& core = cores_[record.core];
+  if (record.time > core.change.time) settle(core);
+  core.change = record;
+}
+
+void ScratchpadLog::settle(Core& core) {
+  if (core.change.used == core.level.used) return;
+  end_level(core, core.change.time);
+  core.level.used = core.change.used;
+}
+
+void ScratchpadLog::end_level(Core& core, Cycles end) {
+  OccupancyRecord& level = core.level;
+  if (end > level.time) occupancy_.add(level.core, level.time, end, level.used);
+  level.time = end;
+}
+
+// A core gives up its retained tensors with the last of its space, which leaves it empty.
+void ScratchpadLog::end_subgraph(const SubgraphRun& run) {
+  for (Core& core : cores_) {
+    for (const TensorId id : retained_) {
+      const Tensor& tensor = workload_[id];
+      buffers_.add(core.level.core, run.start, core.change.time, nullptr, "retained", index_of(id),
+                   Rectangle{tensor.whole, tensor.shape.size()},
+                   tensor.bytes(tensor.occupancy(tensor.whole)), nullptr);
+    }
+    settle(core);
+    end_level(core, run.end);
+  }
+}
+
+void ScratchpadLog::flush() {
+  buffers_.flush();
+  occupancy_.flush();
+}
+
+}  // namespace tilesim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sim/base/files.h"
+#include "sim/engine/observer.h"
+#include "sim/report/results.h"
+#include "sim/trace/selection.h"
+
+namespace tilesim {
+
+// Texts from which the run can be made again.
+struct TraceInputs {
+  std::optional<std::string> workload;
+  std::string schedule;
+  std::string config;
+};
+
+// Streams a simulation of `results.schedule` into an SQLite file, which takes the place of `path`
+// only on commit().
+class TraceWriter final : public Observers {
+ public:
+  TraceWriter(const std::filesystem::path& path, const Results& results, TraceInputs inputs,
+              Selection selection);
+  ~TraceWriter() override;
+
+  void commit() { file_.commit(); }
+
+  void begin_subgraph(std::size_t index, const SubgraphPlan& plan) override;
+  std::string finish(const Run& run) override;
+
+ private:
+  struct Recording;
+
+  Recording& recording();
+
+  OutputFile file_;
+  const Results& results_;
+  TraceInputs inputs_;
+  Selection selection_;
+  // Made in the simulation's own process: an open database must not cross a fork.
+  std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace tilesim
