@@ -21,6 +21,7 @@ include(cmake/Embed.cmake)
 
 add_subdirectory(models)
 add_subdirectory(sim)
+add_subdirectory(packaging)
 
 if(TILESIM_TESTS)
   enable_testing()

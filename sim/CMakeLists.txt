@@ -18,6 +18,8 @@ tilesim_layer(trace USES report LINKS SQLiteCpp nlohmann_json::nlohmann_json)
 tilesim_layer(cli USES trace report formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
+tilesim_layer(api USES explain formats search)
+
 add_executable(tilesim cli/main.cpp)
 tilesim_compile_options(tilesim)
 target_link_libraries(tilesim PRIVATE tilesim_cli)

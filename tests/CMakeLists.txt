@@ -25,7 +25,14 @@ tilesim_tests(sim/search unit tilesim_search tilesim_formats)
 tilesim_tests(sim/onnx unit tilesim_formats onnx)
 tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)
 tilesim_tests(sim/formats unit tilesim_formats)
-tilesim_tests(sim/engine unit tilesim_explain tilesim_formats)
+tilesim_tests(sim/engine unit tilesim_api)
+
+# The examples are built against the installed package by cli/test_package.py. This is so that they
+# are linted.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/main.cpp)
+add_library(tilesim_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+tilesim_compile_options(tilesim_examples)
+target_link_libraries(tilesim_examples PRIVATE tilesim_library tilesim_models)
 
 find_package(benchmark REQUIRED)
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cpp)

@@ -87,6 +87,8 @@ class Chip : public sc_core::sc_module {
 std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware, ValueStore& dram,
                                       Observer* observer) {
   setenv("SC_COPYRIGHT_MESSAGE", "DISABLE", 1);
+  // A program that embeds tilesim may have begun a simulation of its own before the fork.
+  sc_core::sc_curr_simcontext = nullptr;
   // A cycle is a million ticks whatever the clock is, so that no period is ever rounded.
   const Timebase time(sc_core::sc_time::from_value(1'000'000));
   Chip chip("chip", time, hardware, program, observer);

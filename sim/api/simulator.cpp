@@ -1,0 +1,127 @@
+#include "sim/api/plan.h"
+#include "sim/base/error.h"
+#include "sim/engine/simulate.h"
+#include "sim/explain/explainer.h"
+#include "sim/formats/config/resolve.h"
+#include "sim/formats/schedule_file.h"
+#include "sim/formats/workload_file.h"
+#include "sim/search/plain_schedule.h"
+
+namespace tilesim {
+namespace {
+
+template <class Work>
+auto with_public_errors(Work&& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw Error(error.what());
+  }
+}
+
+Setup setup_of(const WorkloadSpec& spec, const std::string& hardware,
+               const std::vector<std::string>& settings) {
+  return set_up(spec,
+                Config::load(hardware.empty() ? default_preset(spec) : hardware).with(settings));
+}
+
+template <class Item>
+std::vector<std::string> names_of(const std::vector<Item>& items) {
+  std::vector<std::string> names(items.size());
+  std::ranges::transform(items, names.begin(), &Item::name);
+  return names;
+}
+
+Evaluation evaluation_of(const Verdict& verdict) {
+  Evaluation evaluation{.valid = verdict.valid(), .analytic_cycles = verdict.cycles().count()};
+  for (const Diagnostic& fault : verdict.diagnostics) {
+    evaluation.diagnostics.push_back(
+        {fault.severity == Severity::kError, fault.code, fault.subgraph, fault.message});
+  }
+  for (const SubgraphCost& cost : verdict.subgraphs) {
+    evaluation.subgraphs.push_back({cost.cycles.count(), std::nullopt, cost.steps,
+                                    cost.loaded.bytes.count(), cost.stored.bytes.count(),
+                                    cost.working_set.bytes.count()});
+  }
+  return evaluation;
+}
+
+void add_run(Evaluation& evaluation, const Run& run, const Explanation& explanation) {
+  evaluation.simulated_cycles = run.cycles().count();
+  for (std::size_t i = 0; i < run.subgraphs.size(); ++i)
+    evaluation.subgraphs[i].simulated_cycles = run.subgraphs[i].cycles().count();
+  if (run.verification) evaluation.verified = run.verification->passed;
+  for (const auto& [cause, cycles] : explanation.gap().largest_first())
+    evaluation.gap.push_back({std::string(name_of(cause)), cycles.count()});
+}
+
+}  // namespace
+
+struct Simulator::Job : Setup {};
+
+Simulator::Simulator(std::shared_ptr<const Job> job) : job_(std::move(job)) {}
+
+Simulator Simulator::from_file(const std::string& path, const std::string& hardware,
+                               const std::vector<std::string>& settings) {
+  return with_public_errors([&] {
+    return Simulator(std::make_shared<Job>(Job{setup_of(load_workload(path), hardware, settings)}));
+  });
+}
+
+Simulator Simulator::from_text(const std::string& text, const std::string& hardware,
+                               const std::vector<std::string>& settings) {
+  return with_public_errors([&] {
+    const Node root = parse_yaml(text, "the workload");
+    return Simulator(
+        std::make_shared<Job>(Job{setup_of(read_workload(Field(root)), hardware, settings)}));
+  });
+}
+
+std::vector<std::string> Simulator::op_names() const { return names_of(job_->workload.ops); }
+
+std::vector<std::string> Simulator::tensor_names() const {
+  return names_of(job_->workload.tensors);
+}
+
+Plan Simulator::load_schedule(const std::string& path) const {
+  Plan plan =
+      with_public_errors([&] { return plan_of(tilesim::load_schedule(path, job_->workload)); });
+  // What is left of a subgraph that had only free ops.
+  std::erase_if(plan, [](const Group& group) { return group.ops.empty(); });
+  return plan;
+}
+
+Plan Simulator::plain_schedule() const {
+  return with_public_errors(
+      [&] { return plan_of(tilesim::plain_schedule(job_->workload, job_->hardware)); });
+}
+
+Evaluation Simulator::check(const Plan& plan, bool strict) const {
+  return with_public_errors([&] {
+    return evaluation_of(
+        tilesim::check(job_->workload, schedule_of(plan, job_->workload), job_->hardware, strict));
+  });
+}
+
+std::optional<double> Simulator::cost(const Plan& plan) const {
+  const Evaluation evaluation = check(plan);
+  return evaluation.valid ? std::optional(evaluation.analytic_cycles) : std::nullopt;
+}
+
+Evaluation Simulator::simulate(const Plan& plan, const SimulateOptions& options) const {
+  return with_public_errors([&] {
+    const Schedule schedule = schedule_of(plan, job_->workload);
+    const Verdict verdict =
+        tilesim::check(job_->workload, schedule, job_->hardware, options.strict);
+    Evaluation evaluation = evaluation_of(verdict);
+    if (!evaluation.valid) return evaluation;
+    Explainer explainer(job_->hardware, verdict);
+    SimulationOptions how{.verify = options.verify};
+    if (options.explain) how.observers.push_back(&explainer);
+    const Run run = tilesim::simulate(job_->workload, schedule, job_->hardware, how);
+    add_run(evaluation, run, explainer.explanation());
+    return evaluation;
+  });
+}
+
+}  // namespace tilesim
