@@ -16,6 +16,18 @@ tilesim_layer(explain USES analytic engine LINKS cereal::cereal)
 tilesim_layer(report USES explain search LINKS nlohmann_json::nlohmann_json)
 tilesim_layer(trace USES report LINKS SQLiteCpp nlohmann_json::nlohmann_json)
 tilesim_layer(cli USES trace report formats search
+tilesim_layer(page USES report LINKS Boost::headers nlohmann_json::nlohmann_json)
+
+set(web ${CMAKE_CURRENT_SOURCE_DIR}/page/web)
+file(GLOB common_files LIST_DIRECTORIES false CONFIGURE_DEPENDS ${web}/*)
+# The scripts run in the order of their names, and plots.js needs the library's.
+tilesim_embed(tilesim_page web_common ${TILESIM_CHART_JS} ${common_files})
+foreach(page report)
+  file(GLOB page_files CONFIGURE_DEPENDS ${web}/${page}/*)
+  tilesim_embed(tilesim_page web_${page} ${page_files})
+endforeach()
+
+tilesim_layer(cli USES page formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
 tilesim_layer(api USES explain formats search)

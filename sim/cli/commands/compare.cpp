@@ -1,8 +1,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "sim/base/files.h"
 #include "sim/cli/commands.h"
 #include "sim/cli/inputs.h"
+#include "sim/page/report_page.h"
 #include "sim/report/results_json.h"
 #include "sim/report/results_text.h"
 #include "sim/report/table.h"
@@ -10,13 +12,21 @@
 namespace tilesim {
 namespace {
 
-void explain(Results& results) {
+void explain(Results& results, std::vector<Observer*> observers = {}) {
   Explainer explainer(results.hardware, results.verdict);
-  simulate_schedule(results, {.observers = {&explainer}});
+  observers.push_back(&explainer);
+  simulate_schedule(results, {.observers = observers});
   if (!results.run) return;
   results.explanation = explainer.explanation();
   results.findings = findings(results.workload, results.schedule, results.hardware, *results.run,
                               *results.explanation);
+}
+
+void explain_into_report(std::vector<Results>& all, const std::string& path) {
+  OutputFile output(path);
+  ReportPage page(all.size());
+  for (Results& results : all) explain(results, {page.observer_for(results)});
+  output.commit(page.html(all));
 }
 
 bool is_within(const Results& results, double percent) {
@@ -45,7 +55,12 @@ Exit run_comparison(const Arguments& arguments) {
   std::vector<Results> all;
   for (const std::string& path : schedule_paths(arguments))
     all.push_back(check_schedule(inputs, path, arguments));
-  for (Results& results : all) explain(results);
+  if (const std::optional<std::string> path = arguments.text("report")) {
+    require_no_input_at(*path, arguments);
+    explain_into_report(all, *path);
+  } else {
+    for (Results& results : all) explain(results);
+  }
   print_comparison(all, arguments);
   bool passed = true;
   for (const Results& results : all)
@@ -56,16 +71,18 @@ Exit run_comparison(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  const Options own{{"tolerance", "PERCENT",
-                     "exit 1 if simulated and analytic differ by more than this, either way"},
-                    strict_option(),
-                    json_option()};
+  const Options own{
+      {"report", "FILE.html", "write a page with charts and a timeline, which works offline"},
+      {"tolerance", "PERCENT",
+       "exit 1 if simulated and analytic differ by more than this, either way"},
+      strict_option(),
+      json_option()};
   return {
       "compare",
       "WORKLOAD [SCHEDULE...]",
       "Sets simulated beside analytic time, and explains why they differ.\nSeveral schedules are "
       "ranked by both. With none, a plain one is made.",
-      {"tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml",
+      {"tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml --report mlp.html",
        "tilesim compare schedules/mlp.yaml schedules/mlp-fused.yaml schedules/mlp-unfused.yaml"},
       hardware_options() + workload_options() + own,
       run_comparison};

@@ -1,0 +1,69 @@
+#include "sim/page/report_page.h"
+
+#include <nlohmann/json.hpp>
+
+#include "sim/page/page.h"
+#include "sim/report/results_json.h"
+
+namespace tilesim {
+namespace {
+
+using nlohmann::json;
+
+json graph_json(const Workload& workload) {
+  json graph{{"tensors", json::array()}, {"ops", json::array()}};
+  for (const Tensor& tensor : workload.tensors) {
+    graph["tensors"].push_back({{"name", tensor.name},
+                                {"shape", tensor.shape},
+                                {"producer", tensor.producer ? json(*tensor.producer) : json()}});
+  }
+  for (const Op& op : workload.ops) {
+    graph["ops"].push_back({{"name", op.name},
+                            {"type", op.type},
+                            {"inputs", op.inputs},
+                            {"output", op.output},
+                            {"product", op.is_product()},
+                            {"free", op.is_free}});
+  }
+  return graph;
+}
+
+json machine_json(const Hardware& hardware) {
+  const bool has_peak = hardware.compute.model != ComputeModel::kCost;
+  return {{"cores", hardware.cores},
+          {"bytes_per_cycle", hardware.chip_bandwidth().count()},
+          {"macs_per_cycle", has_peak ? json(hardware.compute.macs_per_cycle) : json()}};
+}
+
+// Turns what --json prints for a schedule into what the page needs.
+void adapt(json& schedule, const Results& results, const Timeline& timeline) {
+  schedule.erase("tensors");
+  schedule.erase("ops");
+  schedule["timeline"] = timeline.to_json();
+  for (std::size_t index = 0; index < results.verdict.subgraphs.size(); ++index) {
+    json& subgraph = schedule["subgraphs"][index];
+    subgraph["ops"] = results.schedule.subgraphs[index].ops;
+    subgraph["retained"] = results.schedule.subgraphs[index].retained;
+    subgraph["compute_cycles"] = results.verdict.subgraphs[index].compute.count();
+    if (results.run) subgraph["start"] = results.run->subgraphs[index].start.count();
+  }
+}
+
+}  // namespace
+
+Observer* ReportPage::observer_for(const Results& results) {
+  return &timelines_.emplace_back(results.workload, results.hardware, results.verdict.cycles(),
+                                  schedules_);
+}
+
+std::string ReportPage::html(const std::vector<Results>& all) const {
+  json data = ranking_json(all);
+  data.update(graph_json(all.front().workload));
+  data["contest"] = all.front().workload.contest.has_value();
+  data["machine"] = machine_json(all.front().hardware);
+  for (std::size_t index = 0; index < all.size(); ++index)
+    adapt(data["schedules"][index], all[index], timelines_[index]);
+  return html_page("report", data);
+}
+
+}  // namespace tilesim

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "sim/engine/observer.h"
+#include "sim/hardware/hardware.h"
+#include "sim/page/time_bins.h"
+
+namespace tilesim {
+
+// What the report draws over time, gathered in memory that does not grow with the run: levels in
+// time bins, and each span of work too as long as there are few.
+class Timeline final : public Observer {
+ public:
+  // `expected` is a guess at the run's length. The timelines of one page share its size, so
+  // `sharing` says how many there are.
+  Timeline(const Workload& workload, const Hardware& hardware, Cycles expected,
+           std::size_t sharing);
+
+  void begin_subgraph(std::size_t index, const SubgraphPlan& plan) override;
+  void on_busy(const BusyRecord& record) override;
+  void on_transfer(const TransferRecord& record) override;
+  void on_compute(const ComputeRecord& record) override;
+  void on_occupancy(const OccupancyRecord& record) override;
+  std::string finish(const Run& run) override;
+  void receive(const std::string& bytes) override { received_ = bytes; }
+
+  // After the simulation; null if there was none.
+  nlohmann::json to_json() const;
+
+ private:
+  // The first kLanes are lanes, and have spans.
+  enum Series : std::uint8_t {
+    kLoad,
+    kStore,
+    kDram,
+    kMatrix,
+    kVector,
+    kRead,
+    kWritten,
+    kMeanOccupancy,
+    kPeakOccupancy,
+    kSeriesCount
+  };
+  static constexpr std::size_t kLanes = kVector + 1;
+
+  struct Span {
+    Series lane{};
+    int core = 0;
+    Cycles start;
+    Cycles end;
+    Label label;
+    std::int64_t step = -1;
+    Bytes moved;
+    Cycles lost;
+  };
+
+  struct CoreState {
+    std::array<Cycles, kLanes> busy_until{};
+    OccupancyRecord occupancy;
+  };
+
+  void add(const Span& span);
+  nlohmann::json span_json(const Span& span) const;
+
+  const Workload& workload_;
+  std::size_t most_spans_;
+  bool has_all_spans_ = true;
+  std::vector<Span> spans_;
+  std::vector<TimeBins> series_;
+  std::vector<CoreState> cores_;
+  Cycles memory_busy_until_;
+  std::vector<std::int64_t> macs_;  // of each subgraph
+  std::string received_;
+};
+
+}  // namespace tilesim

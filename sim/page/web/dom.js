@@ -1,0 +1,56 @@
+// Builds elements. Text only ever becomes text nodes, so a user's name cannot become markup.
+'use strict';
+
+const DATA = JSON.parse(document.getElementById('data').textContent);
+
+const byId = (id) => document.getElementById(id);
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith('on')) node.addEventListener(name.slice(2), value);
+    else node.setAttribute(name, value);
+  }
+  node.append(...children);
+  return node;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+}
+
+function setChildren(parent, children) {
+  parent.replaceChildren();
+  for (const child of children) parent.append(child);
+}
+
+function tableRow(tag, cells, attributes = {}) {
+  return html('tr', attributes, ...cells.map((cell) => html(tag, {}, cell)));
+}
+
+function figure(label, value, remark) {
+  return html('div', {class: 'figure'},
+      html('span', {}, label), html('b', {}, value), html('span', {}, remark));
+}
+
+// Shows the lines beside the pointer, or hides the tooltip if there are none.
+function showTooltip(event, lines) {
+  const tooltip = byId('tooltip');
+  tooltip.hidden = lines.length === 0;
+  setChildren(tooltip, lines.map((line) => html('div', {}, line)));
+  if (tooltip.hidden) return;
+  const place = (at, size, room) => Math.max(0, at + 14 + size < room ? at + 14 : at - 14 - size);
+  tooltip.style.left = '0';
+  tooltip.style.left = `${place(event.clientX, tooltip.offsetWidth, innerWidth - 16)}px`;
+  tooltip.style.top = `${place(event.clientY, tooltip.offsetHeight, innerHeight)}px`;
+}
+
+const hideTooltip = () => showTooltip(null, []);
+
+// Attributes that give an element a tooltip.
+function hover(lines) {
+  return {onmousemove: (event) => showTooltip(event, lines), onmouseleave: hideTooltip};
+}

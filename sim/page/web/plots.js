@@ -1,0 +1,50 @@
+// What all charts share.
+'use strict';
+
+const COLOR = {
+  analytic: '#94a3b8', simulated: '#2563eb', worse: '#ea580c', better: '#059669',
+  ink: '#1f2937', grid: '#eef2f6',
+};
+const PALETTE =
+    ['#2563eb', '#ea580c', '#059669', '#9333ea', '#db2777', '#0891b2', '#ca8a04', '#475569'];
+
+Chart.defaults.animation = false;
+Chart.defaults.maintainAspectRatio = false;
+Chart.defaults.locale = 'en-US';
+Chart.defaults.color = '#475569';
+Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+Chart.defaults.scale.grid.color = COLOR.grid;
+Chart.defaults.plugins.legend.align = 'end';
+Chart.defaults.plugins.legend.labels.boxWidth = 12;
+
+// Draws on a canvas or its id, in place of what was there. `describe` gives the tooltip's lines
+// for the element under the pointer, and `pick` is called when that is clicked.
+function plot(canvas, config, {describe, pick} = {}) {
+  Chart.getChart(canvas)?.destroy();
+  const {options} = config;
+  options.plugins = {...options.plugins, tooltip: {enabled: false}};
+  options.onClick = (_, [element]) => element && pick?.(element);
+  const chart = new Chart(canvas, config);
+  if (!describe) return chart;
+  chart.canvas.onmouseleave = hideTooltip;
+  chart.canvas.onmousemove = (event) => {
+    const {mode, ...how} = {mode: 'nearest', intersect: true, ...options.interaction};
+    const [element] = chart.getElementsAtEventForMode(event, mode, how);
+    showTooltip(event, element ? describe(element) : []);
+  };
+  return chart;
+}
+
+function axis(title, more = {}) {
+  return {title: {display: true, text: title}, ticks: {callback: compact}, ...more};
+}
+
+// Ticks at 1, 2 and 5 times a power of ten, or only at the powers if that is too many.
+function logAxis(title, more = {}) {
+  const thin = (scale) => {
+    const kept = scale.max / scale.min > 300 ? ['1'] : ['1', '2', '5'];
+    if (scale.max / scale.min < 10) return;
+    scale.ticks = scale.ticks.filter(({value}) => kept.includes(value.toExponential(2).split('.00e')[0]));
+  };
+  return axis(title, {type: 'logarithmic', afterBuildTicks: thin, ...more});
+}

@@ -1,0 +1,128 @@
+// The timeline's lanes: each span of work where they can be told apart, and otherwise how busy
+// the unit is.
+'use strict';
+
+const MOST_DRAWN_SPANS = 4000;
+const LANES = [
+  {name: 'subgraph', label: 'Subgraph'},
+  {name: 'load', label: 'DMA loads', hue: 215, of: 'tensor'},
+  {name: 'store', label: 'DMA stores', hue: 160, of: 'tensor'},
+  {name: 'dram', label: 'DRAM', hue: 32, of: 'tensor', shared: true},
+  {name: 'matrix', label: 'Matrix', hue: 262, of: 'op'},
+  {name: 'vector', label: 'Vector', hue: 330, of: 'op'},
+];
+
+// Null where the lane is drawn from bins. The span that ends first comes first.
+function visibleSpans({name, shared}) {
+  const {spans} = state.schedule.timeline;
+  if (!spans || byId('core').value === '') return null;
+  const chosen = Number(byId('core').value);
+  const visible = (spans[name] ?? []).filter(([start, end, core]) =>
+    end > view.start && start < view.end && (shared || core === chosen));
+  if (visible.length > MOST_DRAWN_SPANS) return null;
+  return visible
+      .map(([start, end, core, id, step, slice, bytes, lost]) =>
+        ({start, end, core, id, step, slice, bytes, lost}))
+      .sort((a, b) => a.end - b.end);
+}
+
+function spanName(lane, {id}) {
+  if (id < 0) return 'write-out';
+  return lane.of === 'op' ? opName(id) : tensorName(id);
+}
+
+// Paints in one lane's row.
+function lanePainter({ctx, scales: {x}}, top, height) {
+  const pixel = (time) => x.getPixelForValue(Math.min(view.end, Math.max(view.start, time)));
+  return {
+    box(start, end, color, text) {
+      const [left, width] = [pixel(start), pixel(end) - pixel(start)];
+      ctx.fillStyle = color;
+      ctx.fillRect(left, top, width > 3 ? width - 1 : width, height);
+      if (width < 12 || ctx.measureText(text).width > width - 6) return;
+      ctx.fillStyle = COLOR.ink;
+      ctx.fillText(text, left + width / 2, top + height / 2 + 1);
+    },
+    level({start, end, level}, color) {
+      const left = Math.round(pixel(start));
+      ctx.fillStyle = color;
+      ctx.fillRect(left, top + height, Math.round(pixel(end)) - left, -height * Math.min(1, level));
+    },
+  };
+}
+
+function paintSubgraphs(painter) {
+  state.schedule.subgraphs.forEach(({start, simulated_cycles: cycles}, index) => {
+    const color = index === state.subgraph ? '#bfdbfe' : ['#e2e8f0', '#cbd5e1'][index % 2];
+    painter.box(start, start + cycles, color, String(index));
+  });
+}
+
+// Transfers overlap. Each is drawn for as long as it is the next to finish.
+function paintSpans(painter, lane, spans) {
+  let covered = 0;
+  for (const span of spans) {
+    const color = `hsl(${lane.hue} 80% ${[72, 80, 65][(span.id + 3) % 3]}%)`;
+    painter.box(Math.max(span.start, covered), span.end, color, spanName(lane, span));
+    covered = span.end;
+  }
+}
+
+function paintLanes(chart) {
+  const {top, height} = chart.chartArea;
+  const row = height / LANES.length;
+  chart.ctx.save();
+  Object.assign(chart.ctx,
+      {textAlign: 'center', textBaseline: 'middle', font: `11px ${Chart.defaults.font.family}`});
+  LANES.forEach((lane, index) => {
+    const painter = lanePainter(chart, top + index * row + 2, row - 4);
+    const spans = lane.of && visibleSpans(lane);
+    if (!lane.of) paintSubgraphs(painter);
+    else if (spans) paintSpans(painter, lane, spans);
+    else columnsAcross(lane.name).forEach((bin) => painter.level(bin, `hsl(${lane.hue} 80% 68%)`));
+  });
+  chart.ctx.restore();
+}
+
+function setUpLanes() {
+  const y = {
+    type: 'category', labels: LANES.map(({label}) => label), offset: true, grid: {display: false},
+  };
+  const options = {...timeOptions(y, false), plugins: {legend: {display: false}}};
+  plot('lanes',
+      {type: 'line', data: {datasets: []}, options, plugins: [{afterDraw: paintLanes}]});
+}
+
+function describeSpan(lane, span) {
+  const {start, end, core, step, slice, bytes, lost} = span;
+  return [
+    `${lane.label}: ${spanName(lane, span)} ${slice}`,
+    `${number(end - start)} cycles, from ${number(start)} to ${number(end)}`,
+    step < 0 ? `For core ${core}` : `Step ${number(step)} of core ${core}`,
+    ...(bytes > 0 ? [`${bytesText(bytes)} moved`] : []),
+    ...(lost > 0.01 ? [`${number(lost)} cycles more than its useful bytes take at the peak`] : []),
+  ];
+}
+
+function describeLane(index, time) {
+  const lane = LANES[index];
+  const subgraph = Math.max(0, state.schedule.subgraphs.findLastIndex(({start}) => start <= time));
+  if (!lane) return [];
+  if (!lane.of) return describeSubgraph(subgraph);
+  const spans = visibleSpans(lane);
+  if (!spans) {
+    const busy = percent(levelAt(lane.name, time));
+    return [`${lane.label}: ${busy} busy`, `Around cycle ${number(time)}`, subgraphName(subgraph)];
+  }
+  const span = spans.find(({start, end}) => start <= time && time <= end);
+  return [...(span ? describeSpan(lane, span) : [`${lane.label}: idle`]), subgraphName(subgraph)];
+}
+
+function resolutionText() {
+  const {spans, bin_cycles: width} = state.schedule.timeline;
+  const binned = `Height is the busy share${DATA.machine.cores > 1 ? ' of all cores' : ''}`;
+  if (!spans) return `${binned}, in bins of ${number(width)} cycles or more.`;
+  if (byId('core').value === '') return `${binned}; choose a core to see its single steps.`;
+  return LANES.slice(1).every(visibleSpans) ? 'Each box is one transfer, or one op of one step.' :
+      `${binned}; zoom in to see single steps.`;
+}
