@@ -66,26 +66,35 @@ bool answers_in_time(int channel, const std::function<bool()>& must_stop) {
 
 }  // namespace
 
-std::string run_in_child(const std::function<std::string()>& work,
-                         const std::function<bool()>& must_stop) {
+ChildProcess::ChildProcess(const std::function<std::string()>& work) {
   std::array<int, 2> channel{};
   if (pipe2(channel.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "pipe");
   std::fflush(nullptr);
   const pid_t parent = getpid();
-  const pid_t child = fork();
+  child_ = fork();
   const int fork_error = errno;
-  if (child == 0) be_child(work, channel[1], parent);
+  if (child_ == 0) be_child(work, channel[1], parent);
   close(channel[1]);
-  const bool is_stopped = child > 0 && must_stop && !answers_in_time(channel[0], must_stop);
-  if (is_stopped) kill(child, SIGKILL);
-  std::string answer = read_to_end(channel[0]);
-  close(channel[0]);
-  if (child < 0) throw std::system_error(fork_error, std::generic_category(), "fork");
+  channel_ = channel[0];
+  if (child_ > 0) return;
+  close(channel_);
+  throw std::system_error(fork_error, std::generic_category(), "fork");
+}
 
+ChildProcess::~ChildProcess() {
+  if (child_ > 0) {
+    kill(child_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child_, nullptr, 0));
+  }
+  close(channel_);
+}
+
+std::string ChildProcess::result() {
+  std::string answer = read_to_end(channel_);
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  if (is_stopped) throw Stopped();
+  TEMP_FAILURE_RETRY(waitpid(child_, &status, 0));
+  child_ = 0;
   if (WIFSIGNALED(status)) {
     throw std::runtime_error(
         fmt::format("the simulation was ended by a signal: {}", strsignal(WTERMSIG(status))));
@@ -97,6 +106,13 @@ std::string run_in_child(const std::function<std::string()>& work,
   if (outcome == Outcome::kRefused) throw InputError(answer);
   if (outcome == Outcome::kFailed) throw std::runtime_error(answer);
   return answer;
+}
+
+std::string run_in_child(const std::function<std::string()>& work,
+                         const std::function<bool()>& must_stop) {
+  ChildProcess child(work);
+  if (must_stop && !answers_in_time(child.channel(), must_stop)) throw Stopped();
+  return child.result();
 }
 
 }  // namespace tilesim

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -8,6 +10,24 @@ namespace tilesim {
 
 struct Stopped : std::runtime_error {
   Stopped() : std::runtime_error("the simulation was stopped") {}
+};
+
+// What run_in_child() is made of, for running several at once. The child ends when this does.
+class ChildProcess {
+ public:
+  explicit ChildProcess(const std::function<std::string()>& work);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  // For poll(): readable once the child has answered or died.
+  int channel() const { return channel_; }
+  // Waits for it. Call it once.
+  std::string result();
+
+ private:
+  pid_t child_ = 0;
+  int channel_ = -1;
 };
 
 // Runs `work` in a forked process and returns what it returned. An InputError comes back as one;
