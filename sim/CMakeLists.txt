@@ -22,12 +22,15 @@ set(web ${CMAKE_CURRENT_SOURCE_DIR}/page/web)
 file(GLOB common_files LIST_DIRECTORIES false CONFIGURE_DEPENDS ${web}/*)
 # The scripts run in the order of their names, and plots.js needs the library's.
 tilesim_embed(tilesim_page web_common ${TILESIM_CHART_JS} ${common_files})
-foreach(page report)
+foreach(page report sweep)
   file(GLOB page_files CONFIGURE_DEPENDS ${web}/${page}/*)
   tilesim_embed(tilesim_page web_${page} ${page_files})
 endforeach()
 
-tilesim_layer(cli USES page formats search
+tilesim_layer(sweep USES report formats
+              LINKS Boost::headers cereal::cereal nlohmann_json::nlohmann_json SQLiteCpp)
+target_compile_definitions(tilesim_sweep PRIVATE TILESIM_VERSION="${PROJECT_VERSION}")
+tilesim_layer(cli USES page sweep formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
 tilesim_layer(api USES explain formats search)

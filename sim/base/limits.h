@@ -33,6 +33,10 @@ inline constexpr double kFigure = 1e15;
 inline constexpr std::int64_t kViewRows = 100'000;
 inline constexpr std::int64_t kTimelineColumns = 2000;
 
+inline constexpr std::int64_t kSweepPoints = 100'000;
+// Each takes a file descriptor.
+inline constexpr std::int64_t kSweepJobs = 512;
+
 inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;
 inline constexpr std::int64_t kVerifyMacs = std::int64_t{1} << 33;
 

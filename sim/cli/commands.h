@@ -11,6 +11,7 @@ Command compare_command();
 Command trace_command();
 Command import_command();
 Command schedule_command();
+Command sweep_command();
 Command dram_command();
 Command presets_command();
 
@@ -23,6 +24,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(trace_command());
   commands.push_back(import_command());
   commands.push_back(schedule_command());
+  commands.push_back(sweep_command());
   commands.push_back(dram_command());
   commands.push_back(presets_command());
   return commands;

@@ -19,6 +19,10 @@ const WebFiles& web_files(std::string_view folder) {
                                                              {"report",
                                                               {
 #include "web_report.inc"
+                                                              }},
+                                                             {"sweep",
+                                                              {
+#include "web_sweep.inc"
                                                               }}};
   return kFolders.at(folder);
 }

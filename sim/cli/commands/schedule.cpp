@@ -11,6 +11,7 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/inputs.h"
 #include "sim/cli/progress_bar.h"
+#include "sim/cli/search_options.h"
 #include "sim/cli/simulator.h"
 #include "sim/formats/schedule_text.h"
 #include "sim/report/results_json.h"
@@ -45,22 +46,11 @@ class SearchDisplay {
   int logged_ = 0;
 };
 
-bool wants_simulation(const Arguments& arguments, const Workload& workload) {
-  const std::string objective =
-      keyword(arguments.text("objective").value_or(workload.contest ? "analytic" : "simulated"));
-  if (objective != "analytic" && objective != "simulated") {
-    refuse("--objective: unknown objective '{}'; {}", *arguments.text("objective"),
-           suggestion(objective, {"analytic", "simulated"}));
-  }
-  return objective == "simulated";
-}
-
 SearchResult search_as_asked(const Arguments& arguments, const Setup& setup, double seconds_gone) {
-  SearchOptions options{
-      .strict = arguments.has("strict"),
-      .seed = static_cast<std::uint64_t>(arguments.integer("seed", 0, limits::kCount).value_or(1)),
-      .seconds = arguments.number("time", 0, limits::kFigure),
-      .iterations = arguments.integer("iterations", 0, limits::kCount)};
+  SearchOptions options{.strict = arguments.has("strict"),
+                        .seed = seed_of(arguments),
+                        .seconds = arguments.number("time", 0, limits::kFigure),
+                        .iterations = arguments.integer("iterations", 0, limits::kCount)};
   if (!options.seconds && !options.iterations) options.seconds = kDefaultSearchSeconds;
   if (options.seconds)
     options.seconds = std::max(*options.seconds * kShareToSearch - seconds_gone, 1e-6);
@@ -116,11 +106,10 @@ Exit run_schedule(const Arguments& arguments) {
 Command schedule_command() {
   const Options own{
       {"output,o", "FILE", "where to write the schedule: YAML for .yaml or .yml, otherwise JSON"},
-      {"objective", "analytic|simulated",
-       "what decides. Default: analytic for a contest problem, otherwise simulated"},
+      objective_option(),
       {"time", "SECONDS", "stop by then. Default: 10, or no limit if --iterations is given"},
       {"iterations", "N", "cost at most N schedules a search; without --time, the result repeats"},
-      {"seed", "N", "for the search's random moves. Default: 1"},
+      seed_option(),
       {"strict", "", "keep to the contest's rules and file format, on a contest problem"},
       json_option()};
   return {"schedule",

@@ -1,0 +1,134 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "sim/base/error.h"
+#include "sim/base/files.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/cli/progress_bar.h"
+#include "sim/cli/sweep_inputs.h"
+#include "sim/page/page.h"
+#include "sim/report/results_json.h"
+#include "sim/sweep/runner.h"
+#include "sim/sweep/sweep_table.h"
+
+namespace tilesim {
+namespace {
+
+Options sweep_running_options() {
+  return {{"jobs,j", "N", "how many points run at once. Default: one for each usable CPU"},
+          {"shard", "I/N", "run only every N-th point, from the I-th; I is from 1 to N"}};
+}
+
+Shard shard_of(const Arguments& arguments) {
+  const std::string text = arguments.text("shard").value_or("1/1");
+  const std::size_t slash = text.find('/');
+  if (slash == std::string::npos) refuse("--shard {}: write it as I/N, such as 1/4", text);
+  if (arguments.has("shard") && !arguments.has("output"))
+    refuse("--shard needs -o FILE, a database of its own to merge later");
+  const auto part = [](const std::string& number, std::int64_t most) {
+    return *Arguments{.options = {{"shard", {number}}}}.integer("shard", 1, most);
+  };
+  const std::int64_t count = part(text.substr(slash + 1), limits::kSweepPoints);
+  return {part(text.substr(0, slash), count) - 1, count};
+}
+
+// A batch system gives a job only some of the machine's CPUs.
+std::size_t jobs_of(const Arguments& arguments) {
+  cpu_set_t usable;
+  const int cpus = sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
+  return arguments.integer("jobs", 1, limits::kSweepJobs)
+      .value_or(std::min<std::int64_t>(cpus, limits::kSweepJobs));
+}
+
+// Before the work, so that it is not in vain.
+void require_usable_outputs(const Arguments& arguments) {
+  std::vector<std::filesystem::path> taken;
+  for (const std::string option : {"output", "csv", "report"}) {
+    const std::optional<std::string> path = arguments.text(option);
+    if (!path) continue;
+    // A merge may add to one of its own operands.
+    if (option != "output" || !arguments.has("merge")) require_no_input_at(*path, arguments);
+    for (const char* input : {"grid", "schedule"}) {
+      for (const std::string& file : arguments.all(input)) require_distinct(*path, file);
+    }
+    const OutputFile trial(*path);
+    taken.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(*path)));
+    if (std::ranges::count(taken, taken.back()) > 1)
+      refuse("{}: is named for two outputs; choose another name for --{}", *path, option);
+  }
+}
+
+Exit show_sweep(const SweepDatabase& database, const Arguments& arguments) {
+  const SweepTable table(database);
+  if (const auto path = arguments.text("csv")) OutputFile(*path).commit(table.csv());
+  if (const auto path = arguments.text("report"))
+    OutputFile(*path).commit(html_page("sweep", table.json()));
+  fmt::print("{}", arguments.has("json") ? json_text(table.json()) : table.text());
+  return table.has_failed() ? Exit::kFailed : Exit::kDone;
+}
+
+Exit merge_sweeps(const Arguments& arguments) {
+  for (const Option& option : sweep_options() + sweep_running_options()) {
+    const std::string name = option.name.substr(0, option.name.find(','));
+    if (arguments.has(name))
+      refuse("--merge runs no point, so --{} has no effect; leave it out", name);
+  }
+  const std::string& first = arguments.operands[0];
+  const Definition definition = SweepDatabase(first).definition();
+  for (const std::string& path : arguments.operands)
+    SweepDatabase(path).require_same(definition, first);
+  const std::optional<std::string> output = arguments.text("output");
+  SweepDatabase merged(output, definition);
+  for (const std::string& path : arguments.operands) {
+    if (!output || !std::filesystem::equivalent(path, *output)) merged.put_all(SweepDatabase(path));
+  }
+  return show_sweep(merged, arguments);
+}
+
+Exit run_sweep(const Arguments& arguments) {
+  require_usable_outputs(arguments);
+  if (arguments.has("merge")) return merge_sweeps(arguments);
+  const Shard shard = shard_of(arguments);
+  const std::size_t jobs = jobs_of(arguments);
+  const Sweep sweep = sweep_of(arguments);
+  SweepDatabase database(arguments.text("output"), sweep.definition());
+  const std::vector<std::int64_t> points = points_to_run(database, shard);
+  fmt::print(stderr, "sweeping: {} to run, of {}\n", counted(std::ssize(points), "point"),
+             with_commas(database.definition().size()));
+  {
+    ProgressBar bar("sweeping");
+    run_points(sweep, points, jobs, database, [&](std::size_t ended) {
+      bar.show(static_cast<double>(ended) / static_cast<double>(points.size()));
+    });
+  }
+  return show_sweep(database, arguments);
+}
+
+}  // namespace
+
+Command sweep_command() {
+  const Options outputs{
+      {"output,o", "FILE",
+       "an SQLite file for the rows as they finish; the same command resumes it"},
+      {"csv", "FILE", "write the table as CSV"},
+      {"report", "FILE.html", "write a page with plots and the Pareto front"},
+      {"merge", "", "the operands are databases of one sweep: join them, or export just one"},
+      json_option()};
+  return {
+      "sweep",
+      "WORKLOAD...",
+      "Simulates workloads on a grid of hardware configs.\nPoints run in parallel, and one "
+      "that fails is a row with its reason.",
+      {"tilesim sweep schedules/mlp.yaml --vary compute.rows=32,64,128 --report sweep.html",
+       "tilesim sweep schedules/mlp.yaml --grid schedules/npu-grid.yaml --shard 1/4 -o part1.db",
+       "tilesim sweep --merge part*.db -o all.db --csv all.csv"},
+      outputs + sweep_running_options() + sweep_options(),
+      run_sweep};
+}
+
+}  // namespace tilesim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sim/cli/command.h"
+#include "sim/workload/workload.h"
+
+// What the commands that search for schedules share.
+namespace tilesim {
+
+Option objective_option();
+Option seed_option();
+
+bool wants_simulation(const Arguments& arguments, const Workload& workload);
+std::uint64_t seed_of(const Arguments& arguments);
+
+}  // namespace tilesim

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sim/cli/command.h"
+#include "sim/sweep/sweep.h"
+
+namespace tilesim {
+
+// The options that say what a sweep is, as against how it is run and where it goes.
+Options sweep_options();
+
+// Reads every file, and refuses what would fail at every point.
+Sweep sweep_of(const Arguments& arguments);
+
+}  // namespace tilesim

@@ -1,0 +1,61 @@
+// Time against one cost, and the points that nothing beats on those two.
+'use strict';
+
+const RESOURCES = [
+  ['peak_macs_per_cycle', 'peak MACs a cycle', number],
+  ['scratchpad_bytes', 'scratchpad', bytesText],
+  ['dram_bytes_per_second', 'DRAM bandwidth', (rate) => `${number(rate / 1e9)} GB/s`],
+  ['core_count', 'cores', number],
+  ['vector_lanes', 'vector lanes', number],
+  ['clock_hz', 'clock', (hertz) => `${number(hertz / 1e9)} GHz`],
+].map(([key, label, format]) => ({label, format, of: (point) => point[key]}));
+
+// The resources that the sweep changes, and the axes whose values are plain numbers.
+const COSTS = (() => {
+  const ran = DATA.points.filter(({status}) => status === 'ok');
+  const axes = DATA.axes.filter(({name}) => name !== 'cores').map(({name}) =>
+    ({label: name, format: number, of: ({settings}) => Number(settings[name])}));
+  const varies = ({of}) => new Set(ran.map(of).filter((cost) => cost > 0)).size > 1;
+  const varied = [...RESOURCES, ...axes].filter(varies);
+  return varied.length > 0 ? varied : RESOURCES.slice(1, 2);
+})();
+
+function frontOf(marks) {
+  const front = [];
+  for (const mark of [...marks].sort((a, b) => a.x - b.x || a.y - b.y)) {
+    if (front.length === 0 || mark.y < front.at(-1).y) front.push(mark);
+  }
+  return front;
+}
+
+function timeAxis() {
+  const widen = (scale) => Object.assign(scale, {min: scale.min / 1.2, max: scale.max * 1.2});
+  return logAxis('time', {ticks: {callback: secondsText}, bounds: 'data', afterDataLimits: widen});
+}
+
+// With a tick at each cost that a point has.
+function costAxis({label, format}, marks) {
+  const costs = [...new Set(marks.map(({x}) => x))].sort((a, b) => a - b);
+  return logAxis(label, {
+    min: (costs[0] ?? 1) / 1.2, max: (costs.at(-1) ?? 1) * 1.2,
+    ticks: {callback: format, maxRotation: 0, autoSkipPadding: 12},
+    afterBuildTicks: (scale) => scale.ticks = costs.map((value) => ({value})),
+  });
+}
+
+function drawPareto() {
+  const cost = COSTS[byId('cost').value];
+  const marks = shownPoints.map((point) => ({x: cost.of(point), y: point.seconds, point}))
+      .filter(({x}) => x > 0);
+  const datasets = [{
+    label: 'Front', data: frontOf(marks), showLine: true, stepped: 'before', borderWidth: 2,
+    pointRadius: 5, pointHoverRadius: 7, borderColor: COLOR.simulated,
+    backgroundColor: COLOR.simulated,
+  }, {
+    label: 'All points', data: marks, pointRadius: 4, backgroundColor: `${COLOR.analytic}99`,
+  }];
+  const options = {scales: {x: costAxis(cost, marks), y: timeAxis()}};
+  plot('pareto', {type: 'scatter', data: {datasets}, options}, {
+    describe: ({datasetIndex, index}) => describePoint(datasets[datasetIndex].data[index].point),
+  });
+}

@@ -1,0 +1,44 @@
+#include "sim/sweep/pareto.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace tilesim {
+namespace {
+
+using Costs = std::array<double, 1 + kMetricNames.size() - kFirstResource>;
+
+// A resource with no figure has no limit.
+Costs costs_of(const Row& row) {
+  Costs costs{row.at(Metric::kSeconds)};
+  for (std::size_t index = 1; index < costs.size(); ++index)
+    costs[index] = row.metrics[kFirstResource + index - 1].value_or(HUGE_VAL);
+  return costs;
+}
+
+}  // namespace
+
+std::vector<bool> pareto_front(const Definition& definition, const std::vector<Row>& rows) {
+  // In this order, whatever beats a row comes before it.
+  std::vector<std::map<Costs, std::vector<std::size_t>>> by_workload(definition.workloads.size());
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const Row& row = rows[index];
+    if (row.is_ok()) by_workload[definition.workload_at(row.point)][costs_of(row)].push_back(index);
+  }
+  std::vector<bool> is_on_front(rows.size());
+  for (const auto& sorted : by_workload) {
+    std::vector<Costs> front;
+    for (const auto& tied : sorted) {
+      const auto beats = [&](const Costs& other) {
+        return std::ranges::equal(other, tied.first, std::less_equal{});
+      };
+      if (std::ranges::any_of(front, beats)) continue;
+      front.push_back(tied.first);
+      for (const std::size_t index : tied.second) is_on_front[index] = true;
+    }
+  }
+  return is_on_front;
+}
+
+}  // namespace tilesim

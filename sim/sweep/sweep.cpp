@@ -1,0 +1,139 @@
+#include "sim/sweep/sweep.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <cmath>
+
+#include "sim/base/error.h"
+#include "sim/engine/simulate.h"
+#include "sim/formats/config/resolve.h"
+#include "sim/formats/schedule_file.h"
+#include "sim/formats/schedule_text.h"
+#include "sim/formats/workload_writer.h"
+#include "sim/search/plain_schedule.h"
+
+namespace tilesim {
+namespace {
+
+std::string digest_of(const std::string& text) {
+  return to_string(boost::uuids::name_generator_sha1(boost::uuids::uuid{})(text));
+}
+
+// A contest problem's machine is no part of its YAML.
+std::string content_of(const WorkloadSpec& spec) {
+  const ContestMachine machine = spec.contest.value_or(ContestMachine{});
+  return fmt::format("{}{} {} {} {}", workload_yaml(spec), machine.capacity.count(),
+                     machine.bandwidth, machine.native_width, machine.native_height);
+}
+
+std::string scheduling_of(const SweptWorkload& workload) {
+  if (workload.schedule) return digest_of(to_yaml(*workload.schedule));
+  if (!workload.search) return "plain";
+  return fmt::format("search: {}, {} iterations, seed {}",
+                     workload.simulator ? "simulated" : "analytic",
+                     workload.search->iterations.value_or(0), workload.search->seed);
+}
+
+Config config_at(const Sweep& sweep, const SweptWorkload& workload, std::int64_t point) {
+  const std::vector<std::string> values = sweep.grid.at(point);
+  std::vector<std::string> assignments = sweep.assignments;
+  std::ptrdiff_t machine = 0;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const Axis& axis = sweep.grid.axes[index];
+    if (axis.name == kHardwareAxis) {
+      machine = std::ranges::find(axis.values, values[index]) - axis.values.begin();
+    } else {
+      for (const std::string& key : axis.keys()) assignments.push_back(key + "=" + values[index]);
+    }
+  }
+  return workload.machines[machine].with(assignments);
+}
+
+Schedule schedule_for(const SweptWorkload& swept, const Setup& setup, Row& row) {
+  const auto& [hardware, workload] = setup;
+  if (swept.schedule) return read_schedule(Field(*swept.schedule), workload);
+  if (!swept.search) return plain_schedule(workload, hardware);
+  SearchOptions options = *swept.search;
+  if (swept.simulator) options.simulator = swept.simulator(workload, hardware);
+  const SearchResult found = search_schedule(workload, hardware, options);
+  if (found.verdict.valid())
+    row.schedule =
+        schedule_text(found.schedule, workload, {false, options.strict && workload.contest});
+  return found.schedule;
+}
+
+void note_resources(const Hardware& hardware, Row& row) {
+  const auto cores = static_cast<double>(hardware.cores);
+  row[Metric::kCoreCount] = cores;
+  row[Metric::kClockHz] = hardware.clock_hz;
+  row[Metric::kScratchpadBytes] = cores * static_cast<double>(hardware.scratchpad.capacity.count());
+  if (hardware.dram.bandwidth < kUnlimited)
+    row[Metric::kDramBytesPerSecond] =
+        std::round(hardware.dram.bandwidth.count() * hardware.clock_hz);
+  if (hardware.compute.model == ComputeModel::kCost) return;
+  row[Metric::kPeakMacsPerCycle] = cores * hardware.compute.macs_per_cycle;
+  row[Metric::kVectorLanes] = cores * static_cast<double>(hardware.compute.lanes);
+}
+
+void note_outcome(const Setup& setup, const Schedule& schedule, bool strict, Row& row) {
+  const Verdict verdict = check(setup.workload, schedule, setup.hardware, strict);
+  if (!verdict.valid()) {
+    const auto fault =
+        std::ranges::find(verdict.diagnostics, Severity::kError, &Diagnostic::severity);
+    row.status = point_status::kInvalid;
+    row.reason = fmt::format("{}: {}", fault->code, fault->message);
+    return;
+  }
+  const SubgraphRun run = simulate(setup.workload, schedule, setup.hardware).total();
+  row[Metric::kAnalyticCycles] = verdict.cycles().count();
+  row[Metric::kSimulatedCycles] = run.cycles().count();
+  row[Metric::kSeconds] = run.cycles().count() / setup.hardware.clock_hz;
+  row[Metric::kSteps] = static_cast<double>(verdict.steps());
+  row[Metric::kMatrixBusyCycles] = run.usage[Unit::kMatrix].count();
+  row[Metric::kDramBusyCycles] = run.usage[Unit::kDram].count();
+  row[Metric::kDramReadBytes] = static_cast<double>(run.usage.dram_read.count());
+  row[Metric::kDramWrittenBytes] = static_cast<double>(run.usage.dram_written.count());
+}
+
+}  // namespace
+
+Definition Sweep::definition() const {
+  std::vector<std::string> names;
+  std::string contents;
+  std::string machines;
+  std::vector<std::string> scheduling;
+  for (const SweptWorkload& workload : workloads) {
+    names.push_back(workload.name);
+    contents += content_of(workload.spec);
+    for (const Config& machine : workload.machines) machines += machine.to_yaml();
+    scheduling.push_back(scheduling_of(workload));
+  }
+  return {names,
+          grid,
+          {{"the version of tilesim", TILESIM_VERSION},
+           {"the workloads", digest_of(contents)},
+           {"the hardware", digest_of(machines)},
+           {"--set", fmt::format("{}", fmt::join(assignments, "\n"))},
+           {"--strict", strict ? "yes" : "no"},
+           {"the scheduling", fmt::format("{}", fmt::join(scheduling, "\n"))}}};
+}
+
+Row Sweep::evaluate(std::int64_t point) const {
+  const SweptWorkload& swept = workloads[point / grid.size()];
+  Row row{point};
+  try {
+    const Setup setup = set_up(swept.spec, config_at(*this, swept, point));
+    note_resources(setup.hardware, row);
+    note_outcome(setup, schedule_for(swept, setup, row), strict, row);
+  } catch (const InputError& error) {
+    row.reason = boost::erase_first_copy(std::string(error.what()), "--set: ");
+    row.status = row.reason == "out of memory" ? point_status::kCrashed : point_status::kRefused;
+  }
+  return row;
+}
+
+}  // namespace tilesim

@@ -1,0 +1,154 @@
+#include "sim/sweep/sweep_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "sim/base/csv.h"
+#include "sim/base/text.h"
+#include "sim/report/table.h"
+#include "sim/sweep/pareto.h"
+
+namespace tilesim {
+namespace {
+
+constexpr std::size_t kMostPrintedRows = 40;
+constexpr std::size_t kFastestRows = 20;
+constexpr std::size_t kMostPrintedFailures = 5;
+
+nlohmann::json metric_json(const std::optional<double>& metric) {
+  if (!metric) return nullptr;
+  const bool is_whole = std::abs(*metric) < 0x1p53 && *metric == std::round(*metric);
+  return is_whole ? nlohmann::json(std::llround(*metric)) : nlohmann::json(*metric);
+}
+
+}  // namespace
+
+SweepTable::SweepTable(const SweepDatabase& database)
+    : definition_(database.definition()),
+      rows_(database.rows()),
+      is_on_front_(pareto_front(definition_, rows_)) {}
+
+bool SweepTable::has_failed() const {
+  return std::ssize(rows_) == definition_.size() && std::ranges::none_of(rows_, &Row::is_ok);
+}
+
+const std::string& SweepTable::workload_of(const Row& row) const {
+  return definition_.workloads[definition_.workload_at(row.point)];
+}
+
+std::vector<std::string> SweepTable::cells_of(std::size_t index) const {
+  const Row& row = rows_[index];
+  const Cycles analytic(row.at(Metric::kAnalyticCycles));
+  const Cycles simulated(row.at(Metric::kSimulatedCycles));
+  std::vector<std::string> cells{std::to_string(row.point), definition_.workloads.size() > 1
+                                                                ? shortened(workload_of(row), 30)
+                                                                : ""};
+  for (const std::string& value : definition_.grid.at(row.point))
+    cells.push_back(shortened(value, 40));
+  cells.insert(cells.end(),
+               {cycles_text(analytic), cycles_text(simulated), change_text(simulated, analytic),
+                seconds_text(simulated, row.at(Metric::kClockHz)), is_on_front_[index] ? "*" : ""});
+  return cells;
+}
+
+// Of a long table, the fastest rows of each workload.
+std::vector<std::size_t> SweepTable::rows_to_print() const {
+  std::vector<std::size_t> ran;
+  for (std::size_t index = 0; index < rows_.size(); ++index) {
+    if (rows_[index].is_ok()) ran.push_back(index);
+  }
+  if (ran.size() <= kMostPrintedRows) return ran;
+  const auto workload = [&](std::size_t index) {
+    return definition_.workload_at(rows_[index].point);
+  };
+  std::ranges::sort(ran, {}, [&](std::size_t index) {
+    return std::tuple(workload(index), rows_[index].at(Metric::kSeconds), index);
+  });
+  const std::size_t each = std::max<std::size_t>(kFastestRows / definition_.workloads.size(), 1);
+  std::vector<std::size_t> fastest;
+  for (std::size_t place = 0; place < ran.size(); ++place) {
+    if (place < each || workload(ran[place - each]) != workload(ran[place]))
+      fastest.push_back(ran[place]);
+  }
+  return fastest;
+}
+
+std::string SweepTable::results_text() const {
+  const std::vector<std::size_t> printed = rows_to_print();
+  if (printed.empty()) return "";
+  std::vector<std::string> headings{"point", "<workload"};
+  for (const Axis& axis : definition_.grid.axes) headings.push_back(axis.name);
+  headings.insert(headings.end(), {"analytic", "simulated", "gap", "time", "<Pareto"});
+  Table table(headings);
+  for (const std::size_t index : printed) table.add(cells_of(index));
+  const bool is_whole = std::ssize(printed) == std::ranges::count_if(rows_, &Row::is_ok);
+  return table.text() + (is_whole ? "\n" : "These are the fastest; --csv and --json have all.\n\n");
+}
+
+std::string SweepTable::failures_text() const {
+  std::string text;
+  std::size_t count = 0;
+  for (const Row& row : rows_) {
+    if (row.is_ok() || ++count > kMostPrintedFailures) continue;
+    text += wrapped(fmt::format("point {} ({}) {}: {}", row.point,
+                                fmt::join(definition_.grid.at(row.point), ", "), row.status,
+                                row.reason),
+                    2) +
+            "\n";
+  }
+  if (count > kMostPrintedFailures)
+    text += fmt::format("and {} more\n", count - kMostPrintedFailures);
+  return count == 0 ? "" : text + "\n";
+}
+
+std::string SweepTable::text() const {
+  const std::int64_t ran = std::ranges::count_if(rows_, &Row::is_ok);
+  const std::int64_t missing = definition_.size() - std::ssize(rows_);
+  return fmt::format("{}{}{}: {} ok, {} failed{}\n", results_text(), failures_text(),
+                     counted(definition_.size(), "point"), with_commas(ran),
+                     with_commas(std::ssize(rows_) - ran),
+                     missing == 0 ? "" : fmt::format(", {} not run", with_commas(missing)));
+}
+
+std::string SweepTable::csv() const {
+  CsvRow headings;
+  headings.text("point").text("workload");
+  for (const Axis& axis : definition_.grid.axes) headings.text(axis.name);
+  headings.text("status");
+  for (const char* name : kMetricNames) headings.text(name);
+  std::string text = headings.text("pareto").text("reason").line();
+  for (std::size_t index = 0; index < rows_.size(); ++index) {
+    const Row& row = rows_[index];
+    CsvRow cells;
+    cells.number(row.point).text(workload_of(row));
+    for (const std::string& value : definition_.grid.at(row.point)) cells.text(value);
+    cells.text(row.status);
+    for (const std::optional<double>& metric : row.metrics)
+      metric ? cells.number(*metric) : cells.text("");
+    text += cells.number(is_on_front_[index] ? 1 : 0).text(row.reason).line();
+  }
+  return text;
+}
+
+nlohmann::json SweepTable::json() const {
+  nlohmann::json root = nlohmann::json::parse(definition_.to_json());
+  root["total_points"] = definition_.size();
+  nlohmann::json& points = root["points"] = nlohmann::json::array();
+  for (std::size_t index = 0; index < rows_.size(); ++index) {
+    const Row& row = rows_[index];
+    points.push_back({{"point", row.point},
+                      {"workload", workload_of(row)},
+                      {"settings", definition_.settings_at(row.point)},
+                      {"status", row.status},
+                      {"reason", row.is_ok() ? nlohmann::json() : nlohmann::json(row.reason)},
+                      {"pareto", static_cast<bool>(is_on_front_[index])}});
+    for (std::size_t metric = 0; metric < kMetricNames.size(); ++metric)
+      points.back()[kMetricNames[metric]] = metric_json(row.metrics[metric]);
+  }
+  return root;
+}
+
+}  // namespace tilesim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "sim/sweep/database.h"
+
+namespace tilesim {
+
+// The rows that a sweep has so far, in each form that it is shown in.
+class SweepTable {
+ public:
+  explicit SweepTable(const SweepDatabase& database);
+
+  // Whether every point has run, and none with success.
+  bool has_failed() const;
+
+  std::string text() const;
+  std::string csv() const;
+  nlohmann::json json() const;
+
+ private:
+  const std::string& workload_of(const Row& row) const;
+  std::vector<std::string> cells_of(std::size_t index) const;
+  std::vector<std::size_t> rows_to_print() const;
+  std::string results_text() const;
+  std::string failures_text() const;
+
+  const Definition& definition_;
+  std::vector<Row> rows_;
+  std::vector<bool> is_on_front_;
+};
+
+}  // namespace tilesim
