@@ -31,7 +31,8 @@ json graph_json(const Workload& workload) {
 json machine_json(const Hardware& hardware) {
   const bool has_peak = hardware.compute.model != ComputeModel::kCost;
   return {{"cores", hardware.cores},
-          {"bytes_per_cycle", hardware.chip_bandwidth().count()},
+          {"dram_bytes_per_cycle", hardware.dram.bandwidth.count()},
+          {"roof_bytes_per_cycle", hardware.chip_bandwidth().count()},
           {"macs_per_cycle", has_peak ? json(hardware.compute.macs_per_cycle) : json()}};
 }
 

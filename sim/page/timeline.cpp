@@ -1,7 +1,5 @@
 #include "sim/page/timeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -17,14 +15,6 @@ constexpr std::size_t kFewestBins = 512;
 
 constexpr std::array kSeriesNames{"load", "store",   "dram",           "matrix",        "vector",
                                   "read", "written", "mean_occupancy", "peak_occupancy"};
-
-// "[0:128, 64:96]"
-std::string slice_text(const Box& box, const Tensor& tensor) {
-  std::vector<std::string> ranges;
-  for (int axis = kMaxRank - static_cast<int>(tensor.shape.size()); axis < kMaxRank; ++axis)
-    ranges.push_back(fmt::format("{}:{}", box[axis].begin, box[axis].end()));
-  return fmt::format("[{}]", fmt::join(ranges, ", "));
-}
 
 // Whole multiples of a unit take a fifth of the text that real numbers do.
 nlohmann::json levels_json(const std::vector<double>& levels) {
@@ -63,17 +53,18 @@ void Timeline::on_busy(const BusyRecord& record) {
 }
 
 void Timeline::on_transfer(const TransferRecord& record) {
+  add({record.direction == Direction::kRead ? kLoad : kStore, record.core, record.start,
+       record.done, record.label, record.step, record.service.moved});
+}
+
+void Timeline::on_dram(const DramRecord& record) {
   const Service& service = record.service;
-  const bool loads = record.direction == Direction::kRead;
-  add({loads ? kLoad : kStore, record.core, record.start, record.done, record.label, record.step,
-       service.moved});
-  if (record.on_chip || service.end <= service.start) return;
-  // A memory starts on an access while the data of the one before still flows.
-  const Cycles start = memory_busy_until_ < service.end
-                           ? std::max(service.start, memory_busy_until_)
-                           : service.start;
-  memory_busy_until_ = std::max(memory_busy_until_, service.end);
-  series_[loads ? kRead : kWritten].add(
+  if (service.end <= service.start) return;
+  // The DRAM starts on an access while the data of the one before still flows.
+  const Cycles start =
+      dram_busy_until_ < service.end ? std::max(service.start, dram_busy_until_) : service.start;
+  dram_busy_until_ = std::max(dram_busy_until_, service.end);
+  series_[record.direction == Direction::kRead ? kRead : kWritten].add(
       start, service.end,
       static_cast<double>(service.moved.count()) / (service.end - start).count());
 }
@@ -109,7 +100,7 @@ nlohmann::json Timeline::span_json(const Span& span) const {
     const bool is_stage = span.lane == kMatrix || span.lane == kVector;
     const TensorId tensor =
         is_stage ? workload_[OpId{span.label.id}].output : TensorId{span.label.id};
-    slice = slice_text(span.label.box, workload_[tensor]);
+    slice = box_text(span.label.box, workload_[tensor].shape.size());
   }
   return {to_thousandths(span.start),
           to_thousandths(span.end),

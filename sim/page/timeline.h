@@ -23,6 +23,7 @@ class Timeline final : public Observer {
   void begin_subgraph(std::size_t index, const SubgraphPlan& plan) override;
   void on_busy(const BusyRecord& record) override;
   void on_transfer(const TransferRecord& record) override;
+  void on_dram(const DramRecord& record) override;
   void on_compute(const ComputeRecord& record) override;
   void on_occupancy(const OccupancyRecord& record) override;
   std::string finish(const Run& run) override;
@@ -72,7 +73,7 @@ class Timeline final : public Observer {
   std::vector<Span> spans_;
   std::vector<TimeBins> series_;
   std::vector<CoreState> cores_;
-  Cycles memory_busy_until_;
+  Cycles dram_busy_until_;
   std::vector<std::int64_t> macs_;  // of each subgraph
   std::string received_;
 };

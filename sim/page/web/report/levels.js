@@ -28,10 +28,10 @@ const gigabytesASecond = (bytesACycle) => bytesACycle * state.schedule.clock_hz 
 
 function levelPlots() {
   const capacity = state.schedule.scratchpad_capacity_bytes;
-  const peak = DATA.machine.bytes_per_cycle;
+  const peak = DATA.machine.dram_bytes_per_cycle;
   const many = DATA.machine.cores > 1;
   return [{
-    id: 'bandwidth', title: ['Memory', 'GB/s'], stacked: true, scale: gigabytesASecond,
+    id: 'bandwidth', title: ['DRAM', 'GB/s'], stacked: true, scale: gigabytesASecond,
     most: peak === null ? undefined : gigabytesASecond(peak), tick: compact,
     text: (level) => `${number(gigabytesASecond(level))} GB/s` +
         (peak === null ? '' : `, ${percent(level / peak)} of the peak`),

@@ -53,7 +53,7 @@ function rooflineWork() {
 }
 
 function roofOver(intensities, peak) {
-  const bandwidth = DATA.machine.bytes_per_cycle ?? Infinity;
+  const bandwidth = DATA.machine.roof_bytes_per_cycle ?? Infinity;
   const ridge = peak / bandwidth || 1;
   const sorted = [ridge, ...intensities].sort((a, b) => a - b);
   return [sorted[0] / 4, ridge, sorted.at(-1) * 4]
