@@ -15,7 +15,6 @@ tilesim_embed(tilesim_formats presets ${presets})
 tilesim_layer(explain USES analytic engine LINKS cereal::cereal)
 tilesim_layer(report USES explain search LINKS nlohmann_json::nlohmann_json)
 tilesim_layer(trace USES report LINKS SQLiteCpp nlohmann_json::nlohmann_json)
-tilesim_layer(cli USES trace report formats search
 tilesim_layer(page USES report LINKS Boost::headers nlohmann_json::nlohmann_json)
 
 set(web ${CMAKE_CURRENT_SOURCE_DIR}/page/web)
@@ -30,7 +29,7 @@ endforeach()
 tilesim_layer(sweep USES report formats
               LINKS Boost::headers cereal::cereal nlohmann_json::nlohmann_json SQLiteCpp)
 target_compile_definitions(tilesim_sweep PRIVATE TILESIM_VERSION="${PROJECT_VERSION}")
-tilesim_layer(cli USES page sweep formats search
+tilesim_layer(cli USES trace page sweep formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
 tilesim_layer(api USES explain formats search)
