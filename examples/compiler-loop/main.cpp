@@ -56,7 +56,7 @@ int main() try {
   tilesim::SimulateOptions thorough;
   thorough.verify = thorough.explain = true;
   const tilesim::Evaluation result = simulator.simulate(best->plan, thorough);
-  const tilesim::Group& tile = best->plan.front();
+  const tilesim::PlannedSubgraph& tile = best->plan.front();
   std::cout << "the best, " << tile.w << 'x' << tile.h << 'x' << tile.k << ", takes " << least
             << " cycles\n"
             << "its largest cost beyond the roofline is " << result.gap.front().cause << '\n';

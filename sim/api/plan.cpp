@@ -46,17 +46,17 @@ Schedule schedule_of(const Plan& plan, const Workload& workload) {
   const auto add_list = [&](const char* key, auto entry_of) {
     Node& list = root.children.emplace_back(node_of(Node::Kind::kList));
     list.key = key;
-    for (const Group& group : plan) list.children.push_back(entry_of(group));
+    for (const PlannedSubgraph& group : plan) list.children.push_back(entry_of(group));
   };
-  add_list("subgraphs", [](const Group& group) { return node_of(group.ops); });
-  add_list("granularities", [](const Group& group) {
+  add_list("subgraphs", [](const PlannedSubgraph& group) { return node_of(group.ops); });
+  add_list("granularities", [](const PlannedSubgraph& group) {
     return node_of(std::vector{group.w, group.h, group.k});
   });
-  add_list("tensors_to_retain", [](const Group& group) { return node_of(group.retain); });
-  add_list("traversal_orders", [](const Group& group) {
+  add_list("tensors_to_retain", [](const PlannedSubgraph& group) { return node_of(group.retain); });
+  add_list("traversal_orders", [](const PlannedSubgraph& group) {
     return group.tile_order.empty() ? node_of(group.traversal) : node_of(group.tile_order);
   });
-  add_list("output_modes", [](const Group& group) { return node_of(group.output_mode); });
+  add_list("output_modes", [](const PlannedSubgraph& group) { return node_of(group.output_mode); });
   return read_schedule(Field(root), workload);
 }
 

@@ -87,7 +87,7 @@ Plan Simulator::load_schedule(const std::string& path) const {
   Plan plan =
       with_public_errors([&] { return plan_of(tilesim::load_schedule(path, job_->workload)); });
   // What is left of a subgraph that had only free ops.
-  std::erase_if(plan, [](const Group& group) { return group.ops.empty(); });
+  std::erase_if(plan, [](const PlannedSubgraph& group) { return group.ops.empty(); });
   return plan;
 }
 

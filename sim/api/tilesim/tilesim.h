@@ -17,7 +17,7 @@ class Error : public std::runtime_error {
 };
 
 // One subgraph of a schedule. Ops and tensors go by index.
-struct Group {
+struct PlannedSubgraph {
   std::vector<int> ops;
   std::int64_t w = 1;
   std::int64_t h = 1;
@@ -28,7 +28,7 @@ struct Group {
   std::string output_mode = "auto";
 };
 
-using Plan = std::vector<Group>;
+using Plan = std::vector<PlannedSubgraph>;
 
 struct Evaluation {
   struct Fault {
