@@ -80,7 +80,7 @@ std::string resident_text(const TraceFile& trace, const json& resident) {
     if (core.at("bytes") > fullest->at("bytes")) fullest = &core;
   }
   const Bytes used(fullest->at("bytes"));
-  const std::string heading = fmt::format(
+  std::string heading = fmt::format(
       "At cycle {}, in subgraph {}, core {}{} holds {} of {} ({}).\n",
       cycles_cell(resident.at("cycle")), resident.at("subgraph").dump(), fullest->at("core").dump(),
       cores.size() > 1 ? fmt::format(", the fullest of {},", cores.size()) : "", readable(used),
