@@ -20,13 +20,14 @@ Subgraph subgraph_of(const Workload& workload, const Group& group, const TileCho
                     {},        choice.output_mode};
   const Fusion fusion(workload, group.ops);
   if (fusion.outputs().size() == 1) return subgraph;
-  const auto outputs = std::ranges::stable_partition(
-      subgraph.ops, [&](OpId op) { return fusion.is_ephemeral(workload[op].output); });
-  std::ranges::stable_sort(outputs, {}, [&](OpId op) {
+  const auto outputs =
+      std::stable_partition(subgraph.ops.begin(), subgraph.ops.end(),
+                            [&](OpId op) { return fusion.is_ephemeral(workload[op].output); });
+  std::ranges::stable_sort(outputs, subgraph.ops.end(), {}, [&](OpId op) {
     const GridSize extent = TensorTiles(workload[workload[op].output], Granularity{}).size();
     return std::tuple(extent.planes, extent.rows, extent.columns);
   });
-  if (choice.outputs_reversed) std::ranges::reverse(outputs);
+  if (choice.outputs_reversed) std::reverse(outputs, subgraph.ops.end());
   return subgraph;
 }
 

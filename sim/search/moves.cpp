@@ -8,6 +8,11 @@ namespace {
 // Odd, which leaves room for a new group on either side.
 constexpr std::int32_t label_of_place(std::int32_t place) { return 2 * place + 1; }
 
+std::size_t cuts_before(const Partition& partition, std::int32_t group) {
+  return std::ranges::lower_bound(partition.cuts(), group, {}, &Cut::group) -
+         partition.cuts().begin();
+}
+
 template <class Visit>
 void for_each_source(const Workload& workload, const Partition& partition, std::int32_t group,
                      Visit&& visit) {
@@ -73,8 +78,8 @@ Cut* Moves::cut_of(TensorId tensor) {
 }
 
 Cut& Moves::a_cut_in(std::int32_t group) {
-  const auto cuts = std::ranges::equal_range(from_->cuts(), group, {}, &Cut::group);
-  return cuts_[cuts.begin() - from_->cuts().begin() + below(cuts.size())];
+  const std::size_t first = cuts_before(*from_, group);
+  return cuts_[first + below(cuts_before(*from_, group + 1) - first)];
 }
 
 void Moves::remove(TensorId tensor) {
@@ -154,7 +159,7 @@ bool Moves::join(OpId op) {
 }
 
 bool Moves::split(std::int32_t group) {
-  const std::size_t count = std::ranges::equal_range(from_->cuts(), group, {}, &Cut::group).size();
+  const std::size_t count = cuts_before(*from_, group + 1) - cuts_before(*from_, group);
   if (count == 1) return false;
   const std::int32_t label = label_of_place(group) + (below(2) == 0 ? 1 : -1);
   for (std::size_t moved = 1 + below(count / 2); moved > 0; --moved) {
