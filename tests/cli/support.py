@@ -42,7 +42,11 @@ class CliTest(unittest.TestCase):
     def tilesim(self, *words, status=0, **options):
         done = subprocess.run(
             [TILESIM, *map(str, words)],
-            cwd=self.folder, capture_output=True, text=True, errors="replace", timeout=300,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
             **options,
         )
         self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr[-2000:])

@@ -22,13 +22,18 @@ class Causes(CliTest):
         """`tile` is one granularity for all ops together, or a whole schedule."""
         schedule = tile
         if not isinstance(tile, dict):
-            schedule = {"subgraphs": [list(range(workload.count("inputs:")))], "granularities": [tile]}
+            schedule = {
+                "subgraphs": [list(range(workload.count("inputs:")))],
+                "granularities": [tile],
+            }
         flags = [word for setting in [PORTS, *settings] for word in ("--set", setting)]
         files = self.write("w.yaml", workload), self.write("s.json", schedule)
         result = self.json("compare", *files, "--hw", hw, *flags)
         self.assertAlmostEqual(
             sum(entry["cycles"] for entry in result["gap"]),
-            result["simulated_cycles"] - result["analytic_cycles"], places=4)
+            result["simulated_cycles"] - result["analytic_cycles"],
+            places=4,
+        )
         return result
 
     def dominates(self, cause, workload, tile, settings, says="", hw="npu"):
@@ -53,19 +58,28 @@ class Causes(CliTest):
 
     def test_fill_and_drain(self):
         removes, _ = self.dominates(
-            "fill-and-drain", relu(512, 512), [512, 512, 1], [FLAT, "vector.lanes=32"], "smaller")
+            "fill-and-drain", relu(512, 512), [512, 512, 1], [FLAT, "vector.lanes=32"], "smaller"
+        )
         removes(tile=[512, 8, 1])
 
     def test_one_buffer(self):
         removes, _ = self.dominates(
-            "no-double-buffering", matmul(64, 64, 16384), [64, 64, 64],
-            [FLAT, MMA, "dma.buffers=1"], "dma.buffers to 2")
+            "no-double-buffering",
+            matmul(64, 64, 16384),
+            [64, 64, 64],
+            [FLAT, MMA, "dma.buffers=1"],
+            "dma.buffers to 2",
+        )
         removes("dma.buffers=2")
 
     def test_no_room(self):
         removes, lessens = self.dominates(
-            "no-double-buffering", matmul(64, 64, 16384), [64, 64, 64],
-            [FLAT, MMA, "scratchpad.capacity=32 KiB"], "no room")
+            "no-double-buffering",
+            matmul(64, 64, 16384),
+            [64, 64, 64],
+            [FLAT, MMA, "scratchpad.capacity=32 KiB"],
+            "no room",
+        )
         removes("scratchpad.capacity=48 KiB")
         lessens(tile=[64, 64, 32])
 
@@ -73,8 +87,12 @@ class Causes(CliTest):
         # Each row of tiles starts with a long load, which the roofline hides behind that step's
         # long compute. The machine can only hide it behind the short step before.
         removes, _ = self.dominates(
-            "uneven-steps", matmul(4096, 68, 256), [64, 256, 256],
-            [FLAT, MMA, "dram.bandwidth=170 B/cycle"], "dma.buffers")
+            "uneven-steps",
+            matmul(4096, 68, 256),
+            [64, 256, 256],
+            [FLAT, MMA, "dram.bandwidth=170 B/cycle"],
+            "dma.buffers",
+        )
         removes("dma.buffers=4")
 
     def test_overlap_is_negative(self):
@@ -93,14 +111,19 @@ class Causes(CliTest):
         workload += "  - {type: relu, inputs: [c], output: d}\n"
         workload = workload.replace("[64, 16384]", "[4096, 64]").replace("[16384, 64]", "[64, 64]")
         removes, _ = self.dominates(
-            "serial-units", workload, [64, 64, 64], [FAST, MMA, "vector.lanes=256"], "vector.lanes")
+            "serial-units", workload, [64, 64, 64], [FAST, MMA, "vector.lanes=256"], "vector.lanes"
+        )
         removes("vector.lanes=65536")
 
     def test_latencies(self):
         for cause, key in ("dram-latency", "dram.latency"), ("dma-latency", "dma.latency"):
             removes, lessens = self.dominates(
-                cause, matmul(64, 64, 16384), [64, 64, 16],
-                [FLAT, MMA, f"{key}=200 cycles"], "raise dma.buffers")
+                cause,
+                matmul(64, 64, 16384),
+                [64, 64, 16],
+                [FLAT, MMA, f"{key}=200 cycles"],
+                "raise dma.buffers",
+            )
             removes(f"{key}=0")
             lessens("dma.buffers=8")
             lessens(tile=[64, 64, 256])
@@ -109,58 +132,85 @@ class Causes(CliTest):
         workload = relu(8, 8).replace("}]", "}, {type: relu, inputs: [c], output: d}]")
         apart = {"subgraphs": [[0], [1]], "granularities": [[8, 8, 1]] * 2}
         _, lessens = self.dominates(
-            "dram-latency", workload, apart, [FLAT, "dram.latency=1 us"], "fuse it")
+            "dram-latency", workload, apart, [FLAT, "dram.latency=1 us"], "fuse it"
+        )
         lessens(tile=[8, 8, 1])
 
     def test_partial_bursts(self):
         workload = relu(2048, 64, "pitch: 80")
         removes, lessens = self.dominates(
-            "partial-bursts", workload, [8, 512, 1], [],
-            "in 16-byte runs, so 50% of each 32-byte burst is wasted", hw="edge-npu")
+            "partial-bursts",
+            workload,
+            [8, 512, 1],
+            [],
+            "in 16-byte runs, so 50% of each 32-byte burst is wasted",
+            hw="edge-npu",
+        )
         removes(tile=[64, 64, 1])
         lessens(workload=relu(2048, 64, "layout: column_major"))
 
     def test_partial_bursts_of_a_storage_tiling(self):
         _, lessens = self.dominates(
-            "partial-bursts", relu(512, 256, op="tiling: [1, 4]"), [256, 32, 1], [],
-            "widen its storage tiling, to 16 elements", hw="edge-npu")
+            "partial-bursts",
+            relu(512, 256, op="tiling: [1, 4]"),
+            [256, 32, 1],
+            [],
+            "widen its storage tiling, to 16 elements",
+            hw="edge-npu",
+        )
         lessens(workload=relu(512, 256, op="tiling: [1, 16]"))
 
     def test_unaligned_runs(self):
         _, lessens = self.dominates(
-            "partial-bursts", relu(1024, 240, "pitch: 243"), [24, 256, 1], [],
-            "multiples of 16 elements", hw="edge-npu")
+            "partial-bursts",
+            relu(1024, 240, "pitch: 243"),
+            [24, 256, 1],
+            [],
+            "multiples of 16 elements",
+            hw="edge-npu",
+        )
         lessens(workload=relu(1024, 240, "pitch: 256"), tile=[48, 128, 1])
 
     def test_partial_packs(self):
         workload = matmul(64, 64, 4096).replace("64], dtype", "64], pack_k: 16, dtype")
         _, lessens = self.dominates(
-            "partial-bursts", workload, [64, 64, 4],
-            [FLAT, MMA, "dram.bandwidth=8 B/cycle"], "multiple of pack_k")
+            "partial-bursts",
+            workload,
+            [64, 64, 4],
+            [FLAT, MMA, "dram.bandwidth=8 B/cycle"],
+            "multiple of pack_k",
+        )
         lessens(tile=[64, 64, 16])
 
     def test_row_misses(self):
         # All in one bank, where each run is in another row.
         one_bank = "dram.mapping=[channel, column, row, bank, bank_group]"
         removes, _ = self.dominates(
-            "row-misses", relu(256, 4096), [64, 256, 1], [one_bank], "wider", hw="edge-npu")
+            "row-misses", relu(256, 4096), [64, 256, 1], [one_bank], "wider", hw="edge-npu"
+        )
         removes(tile=[4096, 4, 1])
 
     def test_bank_groups(self):
-        slow_groups = ["dram.timing.ccd_l=16", "dram.mapping=[channel, column, bank, row, bank_group]"]
+        slow_groups = [
+            "dram.timing.ccd_l=16",
+            "dram.mapping=[channel, column, bank, row, bank_group]",
+        ]
         removes, _ = self.dominates(
-            "bank-groups", relu(256, 4096), [4096, 8, 1], slow_groups, "dram.mapping", hw="edge-npu")
+            "bank-groups", relu(256, 4096), [4096, 8, 1], slow_groups, "dram.mapping", hw="edge-npu"
+        )
         removes("dram.mapping=[channel, bank_group, column, bank, row]")
 
     def test_channel_imbalance(self):
         removes, _ = self.dominates(
-            "channel-imbalance", relu(4096, 256), [32, 2048, 1], [NO_REFRESH], "wider")
+            "channel-imbalance", relu(4096, 256), [32, 2048, 1], [NO_REFRESH], "wider"
+        )
         removes(tile=[256, 256, 1])
 
     def test_turnaround(self):
         slow = ["dram.timing.wtr_s=200", "dram.timing.wtr_l=200", NO_REFRESH, "dma.buffers=8"]
         removes, lessens = self.dominates(
-            "turnaround", relu(512, 4096), [4096, 2, 1], slow, "larger tiles")
+            "turnaround", relu(512, 4096), [4096, 2, 1], slow, "larger tiles"
+        )
         removes("dram.timing.wtr_s=6", "dram.timing.wtr_l=8")
         lessens(tile=[4096, 32, 1])
 
@@ -168,76 +218,107 @@ class Causes(CliTest):
         workload = relu(1024, 4096).replace("}]", "}, {type: relu, inputs: [c], output: d}]")
         apart = {"subgraphs": [[0], [1]], "granularities": [[4096, 32, 1]] * 2}
         removes, lessens = self.dominates(
-            "refresh", workload, apart, ["vector.lanes=1024"], "fusing")
+            "refresh", workload, apart, ["vector.lanes=1024"], "fusing"
+        )
         removes(NO_REFRESH)
         lessens(tile=[4096, 32, 1])
 
     def test_dma_issue(self):
         for key in "dma.descriptor_cost", "dma.row_cost":
             removes, lessens = self.dominates(
-                "dma-issue", relu(256, 1024), [128, 8, 1], [FLAT, f"{key}=50 cycles"], "larger")
+                "dma-issue", relu(256, 1024), [128, 8, 1], [FLAT, f"{key}=50 cycles"], "larger"
+            )
             removes(f"{key}=0")
             lessens(tile=[1024, 16, 1])
 
     def test_dma_link(self):
         link = [FLAT, "dma.bandwidth=256 B/cycle", "dma.store_bandwidth=32 B/cycle"]
         removes, _ = self.dominates(
-            "dma-link", relu(256, 1024), [1024, 4, 1], link, "dma.store_bandwidth")
+            "dma-link", relu(256, 1024), [1024, 4, 1], link, "dma.store_bandwidth"
+        )
         removes("dma.store_bandwidth=256 B/cycle")
 
     def test_scratchpad_ports(self):
         removes, _ = self.dominates(
-            "scratchpad-ports", relu(256, 1024), [1024, 4, 1],
-            [FLAT, "scratchpad.bandwidth=64 B/cycle"], "scratchpad.bandwidth")
+            "scratchpad-ports",
+            relu(256, 1024),
+            [1024, 4, 1],
+            [FLAT, "scratchpad.bandwidth=64 B/cycle"],
+            "scratchpad.bandwidth",
+        )
         removes(PORTS)
 
     def test_array_fill(self):
         removes, lessens = self.dominates(
-            "array-fill", matmul(4096, 512, 512), [512, 64, 512],
-            [FAST, "compute.overlap_folds=false"], "op 'mm' through the 128x128 array for each fill")
+            "array-fill",
+            matmul(4096, 512, 512),
+            [512, 64, 512],
+            [FAST, "compute.overlap_folds=false"],
+            "op 'mm' through the 128x128 array for each fill",
+        )
         removes(tile=[256, 4096, 256])
         lessens("compute.overlap_folds=true")
 
     def test_array_fill_of_a_short_op(self):
         _, lessens = self.dominates(
-            "array-fill", matmul(8, 16, 16), [16, 8, 16], [FAST], "smaller array")
+            "array-fill", matmul(8, 16, 16), [16, 8, 16], [FAST], "smaller array"
+        )
         lessens("compute.rows=16", "compute.cols=16")
 
     def test_padding(self):
         removes, _ = self.dominates(
-            "padding", matmul(272, 272, 256), [17, 17, 256], [FAST, MMA], "pads op 'mm'")
+            "padding", matmul(272, 272, 256), [17, 17, 256], [FAST, MMA], "pads op 'mm'"
+        )
         removes(tile=[16, 16, 256])
 
     def test_matrix_drain(self):
         removes, lessens = self.dominates(
-            "matrix-drain", matmul(64, 64, 16384), [64, 64, 16],
-            [FAST, MMA, "compute.drain=200 cycles"], "raise dma.buffers or k")
+            "matrix-drain",
+            matmul(64, 64, 16384),
+            [64, 64, 16],
+            [FAST, MMA, "compute.drain=200 cycles"],
+            "raise dma.buffers or k",
+        )
         removes("compute.drain=0")
         lessens("dma.buffers=8")
         lessens(tile=[64, 64, 256])
 
     def test_write_out(self):
         removes, _ = self.dominates(
-            "write-out", matmul(1024, 1024, 64), [64, 64, 64],
-            [FAST, MMA, "compute.write_out=32 B/cycle"], "compute.write_out")
+            "write-out",
+            matmul(1024, 1024, 64),
+            [64, 64, 64],
+            [FAST, MMA, "compute.write_out=32 B/cycle"],
+            "compute.write_out",
+        )
         removes("compute.write_out=unlimited")
 
     def test_interconnect(self):
         workload = relu(512, 512).replace("}]", "}, {type: relu, inputs: [c], output: d}]")
-        crossed = {"subgraphs": [[0], [1]], "granularities": [[512, 32, 1], [32, 512, 1]],
-                   "tensors_to_retain": [["c"], []]}
+        crossed = {
+            "subgraphs": [[0], [1]],
+            "granularities": [[512, 32, 1], [32, 512, 1]],
+            "tensors_to_retain": [["c"], []],
+        }
         removes, lessens = self.dominates(
-            "interconnect", workload, crossed,
-            [FAST, "cores=4", "interconnect.bandwidth=16 B/cycle"], "fetches tensor 'c'")
+            "interconnect",
+            workload,
+            crossed,
+            [FAST, "cores=4", "interconnect.bandwidth=16 B/cycle"],
+            "fetches tensor 'c'",
+        )
         removes("interconnect.bandwidth=unlimited")
         lessens(tile={**crossed, "granularities": [[512, 32, 1]] * 2})
 
     def test_dram_contention(self):
         # All cores ask at once, and then all compute, with the DRAM idle.
         removes, lessens = self.dominates(
-            "dram-contention", matmul(512, 64, 256), [64, 64, 256],
+            "dram-contention",
+            matmul(512, 64, 256),
+            [64, 64, 256],
             [FLAT, MMA, "compute.macs_per_cycle=256", "cores=8", "dram.bandwidth=160 B/cycle"],
-            "queue behind each other")
+            "queue behind each other",
+        )
         removes("dram.bandwidth=unlimited")
         lessens(tile=[64, 64, 16])
 
@@ -263,8 +344,10 @@ class Ranking(CliTest):
     def test_says_when_the_roofline_is_wrong(self):
         # The first loads b once for every row of tiles, and the second moves less, in short runs.
         workload = self.write("w.yaml", matmul(512, 512, 512))
-        schedules = [self.write(f"{n}.json", {"subgraphs": [[0]], "granularities": [tile]})
-                     for n, tile in enumerate([[512, 64, 256], [512, 512, 4]])]
+        schedules = [
+            self.write(f"{n}.json", {"subgraphs": [[0]], "granularities": [tile]})
+            for n, tile in enumerate([[512, 64, 256], [512, 512, 4]])
+        ]
         output = self.tilesim("compare", workload, *schedules).stdout
         self.assertIn("picks the wrong schedule: it prefers 1.json", output)
 

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import onnx.parser
 from support import SOURCE, TILESIM, CliTest
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```sh\n(.*?)^```\n(?:```text\n(.*?)^```\n)?", re.MULTILINE | re.DOTALL)
+# What the manual calls model.onnx.
+MODEL = """<ir_version: 8, opset_import: ["": 17]>
+    layer (float[batch, 64] x, float[64, 32] w) => (float[batch, 32] y) { y = MatMul(x, w) }"""
 
 
 class Manual(CliTest):
@@ -19,11 +23,18 @@ class Manual(CliTest):
             folder = self.folder / page.stem
             for data in "schedules", "configs", "tests/data":
                 shutil.copytree(SOURCE / data, folder / data)
+            onnx.save(onnx.parser.parse_model(MODEL), str(folder / "model.onnx"))
             (folder / "build").symlink_to(Path(TILESIM).parent)
             for commands, shown in BLOCK.findall(page.read_text()):
                 with self.subTest(page=page.name, commands=commands):
-                    done = subprocess.run(["bash", "-euc", commands], cwd=folder, env=environment,
-                                          capture_output=True, text=True, stdin=subprocess.DEVNULL)
+                    done = subprocess.run(
+                        ["bash", "-euc", commands],
+                        cwd=folder,
+                        env=environment,
+                        capture_output=True,
+                        text=True,
+                        stdin=subprocess.DEVNULL,
+                    )
                     self.assertEqual(done.returncode, 0, done.stderr)
                     for line in shown.splitlines():
                         self.assertIn(line, done.stdout)
@@ -36,5 +47,8 @@ class Manual(CliTest):
                     self.assertTrue(target.exists())
                     if anchor:
                         headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
-                        slugs = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+                        slugs = [
+                            re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-")
+                            for one in headings
+                        ]
                         self.assertIn(anchor, slugs)

@@ -6,10 +6,15 @@ import resource
 from support import CliTest, matmul
 
 PROBLEM = {
-    "widths": [128, 128, 128, 128], "heights": [128, 128, 128, 128],
-    "inputs": [[0, 1], [2]], "outputs": [[2], [3]], "base_costs": [1000, 100],
-    "op_types": ["MatMul", "Pointwise"], "fast_memory_capacity": 100000,
-    "slow_memory_bandwidth": 16, "native_granularity": [128, 128],
+    "widths": [128, 128, 128, 128],
+    "heights": [128, 128, 128, 128],
+    "inputs": [[0, 1], [2]],
+    "outputs": [[2], [3]],
+    "base_costs": [1000, 100],
+    "op_types": ["MatMul", "Pointwise"],
+    "fast_memory_capacity": 100000,
+    "slow_memory_bandwidth": 16,
+    "native_granularity": [128, 128],
 }
 SCHEDULE = {"subgraphs": [[0, 1]], "granularities": [[128, 128, 128]], "tensors_to_retain": [[]]}
 CONFIG = "extends: npu\nscratchpad: {capacity: 1 MiB}\ncompute: {rows: 64, dataflow: os}\n"
@@ -149,10 +154,14 @@ class Limits(CliTest):
     def test_a_chain_of_100000_ops_needs_no_deep_stack(self):
         count = 100_000
         problem = {
-            **PROBLEM, "widths": [4] * (count + 2), "heights": [4] * (count + 2),
+            **PROBLEM,
+            "widths": [4] * (count + 2),
+            "heights": [4] * (count + 2),
             "inputs": [[n] for n in range(count - 1)] + [[count - 1, count + 1]],
-            "outputs": [[n + 1] for n in range(count)], "base_costs": [128] * count,
-            "op_types": ["Pointwise"] * (count - 1) + ["MatMul"], "native_granularity": [4, 4],
+            "outputs": [[n + 1] for n in range(count)],
+            "base_costs": [128] * count,
+            "op_types": ["Pointwise"] * (count - 1) + ["MatMul"],
+            "native_granularity": [4, 4],
         }
         fused = {"subgraphs": [list(range(count))], "granularities": [[4, 4, 4]]}
         done = self.tilesim("run", self.write("p.json", problem), self.write("s.json", fused))

@@ -31,13 +31,23 @@ class Package(unittest.TestCase):
 
     def build_and_run(self, example):
         build = self.folder / example
-        run("cmake", "-S", self.data / "examples" / example, "-B", build, "-G", "Ninja",
-            f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        run(
+            "cmake",
+            "-S",
+            self.data / "examples" / example,
+            "-B",
+            build,
+            "-G",
+            "Ninja",
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+        )
         run("cmake", "--build", build)
         return run(build / example.replace("-", "_"))
 
     def test_does_its_main_job_and_names_its_dependencies(self):
-        output = run(self.prefix / "bin" / "tilesim", "compare", "schedules/mlp.yaml", cwd=self.data)
+        output = run(
+            self.prefix / "bin" / "tilesim", "compare", "schedules/mlp.yaml", cwd=self.data
+        )
         self.assertIn("Why they differ", output)
         self.assertIn("libsystemc", run("dpkg-deb", "--field", self.package, "Depends"))
 
@@ -46,11 +56,20 @@ class Package(unittest.TestCase):
 
     def test_completes_commands_options_and_presets(self):
         def completions(*words):
-            script = ('source "$1"; COMP_WORDS=("${@:2}"); COMP_CWORD=$(($# - 2)); '
-                      '_tilesim tilesim; echo "${COMPREPLY[@]}"')
+            script = (
+                'source "$1"; COMP_WORDS=("${@:2}"); COMP_CWORD=$(($# - 2)); '
+                '_tilesim tilesim; echo "${COMPREPLY[@]}"'
+            )
             return run(
-                "bash", "-c", script, "-", self.prefix / "share/bash-completion/completions/tilesim",
-                "tilesim", *words, env={"PATH": f"{self.prefix / 'bin'}:{os.environ['PATH']}"}).split()
+                "bash",
+                "-c",
+                script,
+                "-",
+                self.prefix / "share/bash-completion/completions/tilesim",
+                "tilesim",
+                *words,
+                env={"PATH": f"{self.prefix / 'bin'}:{os.environ['PATH']}"},
+            ).split()
 
         self.assertEqual(completions("comp"), ["compare"])
         self.assertEqual(completions("run", "--ver"), ["--verify"])

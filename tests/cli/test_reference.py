@@ -19,9 +19,12 @@ class Reference(CliTest):
             m, n, k = (int(row[axis]) for axis in "mnk")
             array = ", ".join(f"{key}: {row[key]}" for key in ("rows", "cols", "dataflow"))
             result = self.json(
-                "run", self.write("w.yaml", matmul(m, n, k)),
+                "run",
+                self.write("w.yaml", matmul(m, n, k)),
                 self.write("s.json", {"subgraphs": [["mm"]], "granularities": [[n, m, k]]}),
-                "--set", f"compute={{{array}, overlap_folds: false}}")
+                "--set",
+                f"compute={{{array}, overlap_folds: false}}",
+            )
             self.assertEqual(result["matrix_busy_cycles"], int(row["cycles"]), row)
 
     def compare_solvers(self, hardware, leave_out=None):

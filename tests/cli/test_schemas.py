@@ -7,6 +7,7 @@ import yaml
 from support import EXAMPLES, SOURCE, CliTest, matmul
 
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (SOURCE / "schemas").glob("*.json")}
+KINDS = {"ops": "workload", "subgraphs": "schedule", "extends": "config", "clock": "config"}
 STRANGE = "zzzzzzzzzzzz"
 
 
@@ -22,9 +23,10 @@ class Schemas(CliTest):
     def test_our_own_files_are_valid(self):
         for path in [*EXAMPLES.glob("*.yaml"), *(SOURCE / "configs").glob("*.yaml")]:
             content = yaml.safe_load(path.read_text())
-            kind = "workload" if "ops" in content else "schedule" if "subgraphs" in content else "config"
-            with self.subTest(path.name):
-                jsonschema.validate(content, SCHEMAS[kind])
+            for key, kind in KINDS.items():
+                if key in content:
+                    with self.subTest(path.name):
+                        jsonschema.validate(content, SCHEMAS[kind])
 
     def test_a_misspelt_config_key_is_not(self):
         with self.assertRaises(jsonschema.ValidationError):
@@ -38,7 +40,9 @@ class Schemas(CliTest):
         self.assertEqual(self.choices(f"{good}{STRANGE}: 1"), set(top) - {"$schema"})
         self.assertEqual(self.choices(good.replace("dtype", STRANGE)), set(tensor))
         self.assertEqual(self.choices(good.replace("bf16", STRANGE)), set(tensor["dtype"]["enum"]))
-        self.assertEqual(self.choices(good.replace("dtype", "layout")), set(tensor["layout"]["enum"]))
+        self.assertEqual(
+            self.choices(good.replace("dtype", "layout")), set(tensor["layout"]["enum"])
+        )
         self.assertEqual(self.choices(good.replace("matmul", STRANGE)), set(op["type"]["enum"]))
         unary = good.replace("matmul, inputs: [a, b]", f"relu, inputs: [a], {STRANGE}: 1")
         self.assertEqual(self.choices(unary), set(op))
@@ -46,8 +50,10 @@ class Schemas(CliTest):
     def test_the_schedule_schema_matches_the_reader(self):
         keys = SCHEMAS["schedule"]["properties"]
         good = {"subgraphs": [[0]], "granularities": [[1, 1, 1]]}
-        for key, entry in (("traversal_orders", keys["traversal_orders"]["items"]["anyOf"][0]),
-                           ("output_modes", keys["output_modes"]["items"])):
+        for key, entry in (
+            ("traversal_orders", keys["traversal_orders"]["items"]["anyOf"][0]),
+            ("output_modes", keys["output_modes"]["items"]),
+        ):
             offered = self.choices(matmul(2, 2, 2), {**good, key: [STRANGE]})
             self.assertEqual(offered, set(entry["enum"]) - {None})
         for key in set(keys) - {"$schema"}:

@@ -51,8 +51,12 @@ class Usage(CliTest):
         workload = self.write("w.yaml", matmul(16384, 16384, 16384))
         schedule = self.write("s.yaml", "subgraphs: [[mm]]\ngranularities: [[64, 64, 8]]")
         screen, terminal = pty.openpty()
-        with subprocess.Popen([TILESIM, "run", workload, schedule], cwd=self.folder,
-                              stderr=terminal, stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [TILESIM, "run", workload, schedule],
+            cwd=self.folder,
+            stderr=terminal,
+            stdout=subprocess.DEVNULL,
+        ) as process:
             os.close(terminal)
             shown = os.read(screen, 100)
             process.terminate()
@@ -85,15 +89,18 @@ class Examples(CliTest):
 
     def test_decoding_takes_the_narrowest_tile(self):
         words = "check", *example("decode"), "--hw", *example("narrow-mma")
-        self.assertEqual(self.json(*words)["ops"]["project"]["kernel"],
-                         {"tile": [1, 16, 2], "narrow": "M", "transposed": False})
+        self.assertEqual(
+            self.json(*words)["ops"]["project"]["kernel"],
+            {"tile": [1, 16, 2], "narrow": "M", "transposed": False},
+        )
         self.assertIn("1x16x2", self.tilesim(*words).stdout)
 
     def test_clashing_tilings_meet(self):
         tensors = self.json("check", *example("clashing-tilings"))["tensors"]
         self.assertEqual([tensor["tiling"] for tensor in tensors.values()], [[4, 32]] * 4)
-        self.assertIn("first (4x64), last (8x32)",
-                      self.tilesim("check", *example("clashing-tilings")).stdout)
+        self.assertIn(
+            "first (4x64), last (8x32)", self.tilesim("check", *example("clashing-tilings")).stdout
+        )
 
     def test_packed_operands_verify(self):
         self.assertTrue(self.json("run", *example("packed"), "--verify")["verified"])

@@ -29,9 +29,16 @@ class UserReports(CliTest):
     def test_scale_sim_50_traffic_falls_as_capacity_grows(self):
         for hardware in "npu", "edge-npu":
             traffic = [
-                self.simulate(matmul(512, 512, 512), None, "--hw", hardware,
-                              "--set", f"scratchpad.capacity={16 << step} KiB")["dram_read_bytes"]
-                for step in range(7)]
+                self.simulate(
+                    matmul(512, 512, 512),
+                    None,
+                    "--hw",
+                    hardware,
+                    "--set",
+                    f"scratchpad.capacity={16 << step} KiB",
+                )["dram_read_bytes"]
+                for step in range(7)
+            ]
             self.assertEqual(traffic, sorted(traffic, reverse=True))
             self.assertGreater(traffic[0], 4 * traffic[-1])
 
@@ -42,10 +49,13 @@ class UserReports(CliTest):
 
     def test_scale_sim_24_units_are_never_guessed(self):
         workload = self.write("w.yaml", matmul(8, 8, 8))
-        self.assert_refused(["run", workload, "--set", "dram={model: flat, bandwidth: 10}"],
-                            "B/cycle", "GB/s")
-        narrow, wide = (self.simulate(matmul(128, 128, 128, dtype), [128] * 3)["dram_read_bytes"]
-                        for dtype in ("int8", "bf16"))
+        self.assert_refused(
+            ["run", workload, "--set", "dram={model: flat, bandwidth: 10}"], "B/cycle", "GB/s"
+        )
+        narrow, wide = (
+            self.simulate(matmul(128, 128, 128, dtype), [128] * 3)["dram_read_bytes"]
+            for dtype in ("int8", "bf16")
+        )
         self.assertEqual((narrow, wide), (2 * 128 * 128, 4 * 128 * 128))
 
     def test_onnxim_27_busy_time_and_useful_work_are_apart(self):
@@ -53,15 +63,21 @@ class UserReports(CliTest):
         self.assertEqual(result["macs"], 100 * 70 * 300)
         # Three folds: the first with its fill and drain, the others held up by their weights.
         self.assertEqual(result["matrix_busy_cycles"], 100 + 3 * 128 - 2 + 2 * 128)
-        self.assertIn("the useful multiply-adds fill 17%",
-                      self.tilesim("run", "w.yaml", "s.json").stdout)
+        self.assertIn(
+            "the useful multiply-adds fill 17%", self.tilesim("run", "w.yaml", "s.json").stdout
+        )
 
     def test_pytorchsim_219_a_large_matmul_runs_in_little_memory(self):
         self.write("w.yaml", matmul(16384, 16384, 16384))
         self.write("s.json", {"subgraphs": [[0]], "granularities": [[256, 256, 128]]})
         done = self.tilesim(
-            "run", "w.yaml", "s.json", "--json", *FLAT,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20)))
+            "run",
+            "w.yaml",
+            "s.json",
+            "--json",
+            *FLAT,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20)),
+        )
         self.assertIn(f'"macs": {16384**3}', done.stdout)
         self.assertIn(f'"dram_read_bytes": {2 * 64 * 2 * 16384**2}', done.stdout)
 
