@@ -1,4 +1,4 @@
 tilesim_layer(common)
 tilesim_layer(banked USES common)
-tilesim_layer(modules SYSTEMC FOLDERS transport dram interconnect scratchpad dma compute core
+tilesim_layer(modules SYSTEMC FOLDERS transport dram cache interconnect scratchpad dma compute core
               USES common banked)

@@ -12,6 +12,7 @@ struct DramParameters {
   Cycles latency;                    // added to each access
   std::optional<DramDevice> device;  // without one, the DRAM is flat
   Cycles clock_period{1};            // of the device
+  std::int64_t streams = 1;          // of a flat one: see Interleaving
 
   // `period` is the device's clock, in the core's cycles.
   static DramParameters banked(const DramDevice& device, Cycles period, Cycles latency = {}) {

@@ -14,6 +14,17 @@ struct LinkParameters {
   Cycles latency;
 };
 
+enum class Replacement : std::uint8_t { kLru, kFifo };
+
+struct CacheParameters {
+  Bytes capacity;
+  Bytes line{64};  // a power of two
+  LinkParameters link;
+  Replacement replacement = Replacement::kLru;
+  bool starts_warm = false;
+  std::int64_t streams = 1;  // see Interleaving
+};
+
 struct ScratchpadParameters {
   Bytes capacity;
   Bandwidth bandwidth = kUnlimited;  // of each port

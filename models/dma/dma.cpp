@@ -96,7 +96,9 @@ void Dma::issue(const Descriptor& descriptor, DmaJob& job, Cycles now) {
   if (probe_.sink == nullptr) return;
   report_engine(descriptor, start, streaming, link);
   probe_.delay(Loss::kDmaLink, core_, std::max(service.end, engine_free_), streamed);
-  probe_.delay(descriptor.on_chip ? Loss::kInterconnect : Loss::kDramLatency, core_,
+  const bool ends_in_cache = service.moved == Bytes(0);
+  const Loss latency = ends_in_cache ? Loss::kCacheLatency : Loss::kDramLatency;
+  probe_.delay(descriptor.on_chip ? Loss::kInterconnect : latency, core_,
                std::max(streamed, service.done), arrived);
   probe_.delay(Loss::kDmaLatency, core_, arrived, done);
   probe_.sink->on_transfer({core_, job.step, job.direction, descriptor.on_chip, descriptor.label,

@@ -7,6 +7,7 @@ Dram::Dram(const sc_core::sc_module_name& name, const Timebase& time,
     : MemoryTarget(name, time),
       parameters_(parameters),
       flat_({parameters.bandwidth, parameters.latency}),
+      interleaving_(parameters.streams, parameters.bandwidth),
       probe_(probe) {
   if (parameters.device) banked_.emplace(*parameters.device);
 }
@@ -23,7 +24,8 @@ Service Dram::serve(const Access& access, Cycles arrival) {
 }
 
 Service Dram::serve_flat(const Access& access, Cycles arrival) {
-  const Service service = flat_.carry(access.region->bytes(), arrival);
+  Service service = flat_.carry(access.region->bytes(), arrival);
+  service.done += interleaving_.delay(access.core, service.end - service.start, arrival);
   probe_.usage[Unit::kDram] += service.end - service.start;
   if (probe_.sink != nullptr) probe_.sink->on_busy(busy_record(access, service, service.start));
   return service;

@@ -6,6 +6,7 @@
 #include "models/banked/dram_parameters.h"
 #include "models/common/channel.h"
 #include "models/transport/contents.h"
+#include "models/transport/interleaving.h"
 
 namespace tilesim {
 
@@ -29,6 +30,7 @@ class Dram : public MemoryTarget {
 
   DramParameters parameters_;
   Channel flat_;
+  Interleaving interleaving_;
   std::optional<BankedTiming> banked_;
   Contents contents_;
   Probe& probe_;

@@ -24,6 +24,7 @@ inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
 inline constexpr std::int64_t kPatternBursts = 1'000'000'000;
 inline constexpr std::int64_t kCores = 4096;
 inline constexpr std::int64_t kBuffers = 1024;
+inline constexpr std::int64_t kCacheLines = std::int64_t{1} << 26;
 // Of a memory, in bytes or elements.
 inline constexpr std::int64_t kCapacity = std::int64_t{1} << 46;
 // Any rate, time or cost in a file; and for a rate, its inverse.

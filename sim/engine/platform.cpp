@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <deque>
 
+#include "models/cache/cache.h"
 #include "models/core/core.h"
 #include "models/dram/dram.h"
 #include "models/interconnect/interconnect.h"
@@ -28,12 +29,14 @@ class Chip : public sc_core::sc_module {
         probe_{.sink = observer},
         dram_("dram", time, hardware.dram, probe_),
         interconnect_("interconnect", time, hardware.interconnect, probe_) {
+    if (hardware.cache)
+      cache_.emplace("cache", time, *hardware.cache, probe_).memory.socket.bind(dram_.socket);
     const CoreParameters parameters{hardware.scratchpad, hardware.dma, hardware.compute,
                                     hardware.sequencer};
     for (int number = 0; number < hardware.cores; ++number) {
       Core& core = cores_.emplace_back(fmt::format("core{}", number).c_str(), time, parameters,
                                        number, scratchpad_contents_, probe_);
-      core.dma.memory.socket.bind(dram_.socket);
+      core.dma.memory.socket.bind(cache_ ? cache_->socket : dram_.socket);
       core.dma.interconnect.socket.bind(interconnect_.socket);
     }
     SC_METHOD(start_next_subgraph);
@@ -75,6 +78,7 @@ class Chip : public sc_core::sc_module {
   Probe probe_;
   Contents scratchpad_contents_;
   Dram dram_;
+  std::optional<Cache> cache_;
   Interconnect interconnect_;
   std::deque<Core> cores_;
   sc_core::sc_event drained_;

@@ -4,7 +4,9 @@
 
 namespace tilesim {
 
-Bandwidth Hardware::chip_bandwidth() const { return dram.bandwidth; }
+Bandwidth Hardware::chip_bandwidth() const {
+  return cache ? cache->link.bandwidth : dram.bandwidth;
+}
 
 Bandwidth Hardware::core_bandwidth() const {
   return std::min(chip_bandwidth(), std::max(dma.bandwidth, dma.store_bandwidth));

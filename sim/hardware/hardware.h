@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct Hardware {
   int cores = 1;
 
   DramParameters dram;
+  std::optional<CacheParameters> cache;
   LinkParameters interconnect;
   ScratchpadParameters scratchpad;
   // The most that one step may hold. Below the capacity where a contest problem gave it.

@@ -83,9 +83,12 @@ json run_json(const SubgraphRun& run) {
   return {{"simulated_cycles", run.cycles().count()},
           {"dram_read_bytes", usage.dram_read.count()},
           {"dram_written_bytes", usage.dram_written.count()},
+          {"cache_hit_bytes", usage.cache_hits.count()},
+          {"cache_miss_bytes", usage.cache_misses.count()},
           {"matrix_busy_cycles", usage[Unit::kMatrix].count()},
           {"vector_busy_cycles", usage[Unit::kVector].count()},
           {"dram_busy_cycles", usage[Unit::kDram].count()},
+          {"cache_busy_cycles", usage[Unit::kCache].count()},
           {"dma_busy_cycles", usage[Unit::kDma].count()},
           {"peak_scratchpad_bytes", usage.peak_scratchpad.count()}};
 }

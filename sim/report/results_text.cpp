@@ -148,6 +148,21 @@ std::string matrix_text(const Results& results) {
       cycles_text(busy), share_text(useful / busy));
 }
 
+std::string cache_text(const Hardware& hardware) {
+  if (!hardware.cache) return "";
+  return fmt::format("{} {} cache at {:.4g} B/cycle; ", readable(hardware.cache->capacity),
+                     hardware.cache->starts_warm ? "warm" : "cold",
+                     hardware.cache->link.bandwidth.count());
+}
+
+std::string cache_usage_text(const SubgraphRun& run) {
+  const Bytes read = run.usage.cache_hits + run.usage.cache_misses;
+  if (read == Bytes(0)) return "";
+  return fmt::format("Cache      busy {} of the time; {} of the {} read from it were hits\n",
+                     share_text(run.usage[Unit::kCache] / run.cycles()),
+                     share_text(run.usage.cache_hits / read), readable(read));
+}
+
 std::string totals_text(const Results& results) {
   const Cycles analytic = results.verdict.cycles();
   const auto line = [&](std::string_view name, Cycles cycles, std::string_view remark) {
@@ -164,7 +179,7 @@ std::string totals_text(const Results& results) {
   if (!results.run) return text;
   text += line("Simulated", results.run->cycles(),
                change_text(results.run->cycles(), analytic) + " against analytic") +
-          matrix_text(results);
+          matrix_text(results) + cache_usage_text(results.run->total());
   if (const std::optional<Verification>& values = results.run->verification) {
     text +=
         fmt::format("Values     {}: {}\n", values->passed ? "verified" : "WRONG", values->detail);
@@ -176,11 +191,12 @@ std::string totals_text(const Results& results) {
 
 std::string hardware_text(const Hardware& hardware) {
   return fmt::format(
-      "{}: {}{}; {} scratchpad, {}; {} DRAM at {:.4g} B/cycle", hardware.name,
+      "{}: {}{}; {} scratchpad, {}; {}{} DRAM at {:.4g} B/cycle", hardware.name,
       hardware.cores > 1 ? fmt::format("{} cores, each with ", hardware.cores) : "",
       compute_text(hardware), readable(hardware.scratchpad.capacity),
       hardware.sequencer.lockstep ? "lockstep" : counted(hardware.sequencer.buffers, "buffer"),
-      hardware.dram.device ? "banked" : "flat", hardware.dram.bandwidth.count());
+      cache_text(hardware), hardware.dram.device ? "banked" : "flat",
+      hardware.dram.bandwidth.count());
 }
 
 std::string results_text(const Results& results) {

@@ -161,6 +161,7 @@ Config Config::with_defaults() const {
   Config filled = *this;
   for (const ConfigKey& key : config_keys()) {
     const std::string section(key.path.substr(0, key.path.find('.')));
+    if (section == "cache" && !find(section)) continue;
     const std::optional<Field> stated = filled.find(key.path);
     if (!key.model.empty()) {
       const Field model = *filled.find(section + ".model");

@@ -54,7 +54,9 @@ DramParameters read_dram(Settings& settings, std::optional<Bandwidth> contest_ba
   const Cycles latency = settings.time("dram.latency");
   if (settings.choice("dram.model") == 0) {
     const bool inherits = contest_bandwidth && !settings.has("dram.bandwidth");
-    return {inherits ? *contest_bandwidth : settings.bandwidth("dram.bandwidth"), latency};
+    return {.bandwidth = inherits ? *contest_bandwidth : settings.bandwidth("dram.bandwidth"),
+            .latency = latency,
+            .streams = settings.count("dram.streams", limits::kCores)};
   }
   const DramDevice device = read_device(settings);
   const std::optional<Field> clock = settings.require("dram.clock");

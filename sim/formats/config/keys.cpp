@@ -14,6 +14,7 @@ const std::vector<ConfigKey>& config_keys() {
       {"dram.model", kChoice, "flat", "", {"flat", "banked"}},
       {"dram.bandwidth", kBandwidth, "", "flat"},
       {"dram.latency", kTime, "0 cycles"},
+      {"dram.streams", kCount, "1", "flat"},
       {"dram.clock", kFrequency, "", "banked"},
       {"dram.channels", kCount, "", "banked"},
       {"dram.ranks", kCount, "1", "banked"},
@@ -44,6 +45,14 @@ const std::vector<ConfigKey>& config_keys() {
       {"dram.timing.rtrs", kCount, "", "banked"},
       {"dram.timing.rfc", kCount, "", "banked"},
       {"dram.timing.refi", kCount, "", "banked"},
+
+      {"cache.capacity", kSize},
+      {"cache.line", kSize, "64 B"},
+      {"cache.bandwidth", kBandwidth},
+      {"cache.latency", kTime, "0 cycles"},
+      {"cache.streams", kCount, "1"},
+      {"cache.replacement", kChoice, "lru", "", {"lru", "fifo"}},
+      {"cache.start", kChoice, "cold", "", {"cold", "warm"}},
 
       {"interconnect.bandwidth", kBandwidth, "unlimited"},
       {"interconnect.latency", kTime, "0 cycles"},

@@ -1,5 +1,7 @@
 #include "sim/formats/config/resolve.h"
 
+#include <bit>
+
 #include "sim/base/error.h"
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
@@ -12,6 +14,26 @@ constexpr std::int64_t kLargestUnit = 1 << 20;  // rows, columns or lanes
 
 LinkParameters read_link(Settings& settings, const std::string& section) {
   return {settings.bandwidth(section + ".bandwidth"), settings.time(section + ".latency")};
+}
+
+std::optional<CacheParameters> read_cache(Settings& settings) {
+  if (!settings.has("cache")) return std::nullopt;
+  const CacheParameters cache{settings.size("cache.capacity"),
+                              settings.size("cache.line"),
+                              read_link(settings, "cache"),
+                              static_cast<Replacement>(settings.choice("cache.replacement")),
+                              settings.choice("cache.start") == 1,
+                              settings.count("cache.streams", limits::kCores)};
+  if (!settings.has("cache.capacity")) return cache;
+  if (!std::has_single_bit(static_cast<std::uint64_t>(cache.line.count())) ||
+      cache.line > cache.capacity)
+    settings.require("cache.line")->fail("it must be a power of two, and within cache.capacity");
+  if (cache.capacity / cache.line > limits::kCacheLines) {
+    settings.require("cache.capacity")
+        ->fail("it is past the limit of {} lines; lower it, or raise cache.line",
+               with_commas(limits::kCacheLines));
+  }
+  return cache;
 }
 
 void read_dma(Settings& settings, Hardware& hardware) {
@@ -98,6 +120,7 @@ Hardware resolve_hardware(const Config& config, const std::optional<ContestMachi
                     .clock_hz = settings.clock_hz(),
                     .element_bytes = static_cast<int>(settings.count("element_bytes", 16)),
                     .cores = static_cast<int>(settings.count("cores", limits::kCores)),
+                    .cache = read_cache(settings),
                     .interconnect = read_link(settings, "interconnect"),
                     .k_scaling = static_cast<KScaling>(settings.choice("analytic.k_scaling"))};
   hardware.dram = read_dram(

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <vector>
+
+#include "models/cache/line_table.h"
+#include "models/common/parameters.h"
+#include "models/common/records.h"
+
+namespace tilesim {
+
+// The rules of a fully associative write-back cache. The lines of one access age together, as a
+// group, and leave together. So an access that repeats an earlier one is a single look-up.
+class CacheDirectory {
+ public:
+  // Carries whole lines from or to the memory behind the cache.
+  using Memory = std::function<Service(const Region&, Direction)>;
+
+  explicit CacheDirectory(const CacheParameters& parameters);
+
+  // The times are those of what the access must wait for, and zero if there is nothing: a read
+  // waits for its lines, whoever asked for them, and a write for the write-backs that make room.
+  // The bytes are whole lines: `cache_hits` were found, and `moved` were fetched.
+  Service access(const Region& region, Direction direction, const Memory& memory);
+
+  Bytes held() const { return parameters_.line * lines_.size(); }
+
+ private:
+  struct Group {
+    std::uint32_t id = 0;
+    Region region;
+    std::int64_t touched = 0;  // lines of the region
+    std::int64_t owned = 0;    // of those, the ones that no other group has
+    Service fill;
+  };
+  using Groups = std::list<Group>;
+
+  template <class Visit>
+  void for_each_line(const Region& region, Visit&& visit) const;
+  Group* repeated_group(const Region& region);
+  Service admit(const Region& region, Direction direction, const Memory& memory);
+  void take_over(LineTable::Line& line, Group& group);
+  Service evict_oldest(const Memory& memory);
+  Group& open_group(const Region& region);
+  void close_group(std::uint32_t id);
+
+  CacheParameters parameters_;
+  int line_shift_;
+  // A warm cache holds whatever is read first, until it has been full.
+  bool is_preloaded_;
+  LineTable lines_;
+  Groups by_age_;  // oldest first
+  std::vector<Groups::iterator> by_id_{1};
+  std::vector<std::uint32_t> spare_ids_;
+};
+
+// Delays `service` to the times of `other`, where those are later.
+void wait_for(Service& service, const Service& other);
+
+}  // namespace tilesim
