@@ -9,6 +9,7 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_file(TILESIM_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
 # Debian builds SystemC as C++17, and its ABI check must be told so.

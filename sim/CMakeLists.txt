@@ -7,7 +7,8 @@ tilesim_layer(analytic USES lowering)
 tilesim_layer(search USES analytic)
 tilesim_layer(engine SYSTEMC USES lowering modules LINKS cereal::cereal)
 tilesim_layer(onnx USES workload LINKS onnx_proto)
-tilesim_layer(formats USES schedule hardware onnx LINKS nlohmann_json::nlohmann_json yaml-cpp)
+tilesim_layer(formats USES schedule hardware onnx LINKS nlohmann_json::nlohmann_json yaml-cpp
+              ${CSV_LIBRARY})
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 tilesim_embed(tilesim_formats presets ${presets})
@@ -29,7 +30,8 @@ endforeach()
 tilesim_layer(sweep USES report formats
               LINKS Boost::headers cereal::cereal nlohmann_json::nlohmann_json SQLiteCpp)
 target_compile_definitions(tilesim_sweep PRIVATE TILESIM_VERSION="${PROJECT_VERSION}")
-tilesim_layer(cli USES trace page sweep formats search
+tilesim_layer(calibrate USES report formats LINKS Eigen3::Eigen nlohmann_json::nlohmann_json)
+tilesim_layer(cli USES trace page sweep calibrate formats search
               LINKS Boost::program_options nlohmann_json::nlohmann_json)
 
 tilesim_layer(api USES explain formats search)

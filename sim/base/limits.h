@@ -6,6 +6,7 @@
 namespace tilesim::limits {
 
 inline constexpr std::int64_t kTextFileBytes = std::int64_t{32} << 20;
+inline constexpr std::int64_t kSpreadsheetBytes = std::int64_t{1} << 20;
 inline constexpr int kNesting = 32;
 // Values in one file, with each YAML alias counted at its full size.
 inline constexpr std::int64_t kValues = 4'000'000;

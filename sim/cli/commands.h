@@ -12,6 +12,7 @@ Command trace_command();
 Command import_command();
 Command schedule_command();
 Command sweep_command();
+Command calibrate_command();
 Command dram_command();
 Command presets_command();
 
@@ -25,6 +26,7 @@ inline std::vector<Command> all_commands() {
   commands.push_back(import_command());
   commands.push_back(schedule_command());
   commands.push_back(sweep_command());
+  commands.push_back(calibrate_command());
   commands.push_back(dram_command());
   commands.push_back(presets_command());
   return commands;

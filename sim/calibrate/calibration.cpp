@@ -1,0 +1,152 @@
+#include "sim/calibrate/calibration.h"
+
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "sim/analytic/check.h"
+#include "sim/base/error.h"
+#include "sim/base/text.h"
+#include "sim/engine/simulate.h"
+
+namespace tilesim {
+namespace {
+
+using MeasuredRows = std::vector<Measurement>;
+
+std::vector<RowUse> hold_out(const MeasuredRows& rows, std::vector<std::string> held) {
+  std::vector<std::string> names;
+  for (const Measurement& row : rows) {
+    if (std::ranges::count(names, row.name) == 0) names.push_back(row.name);
+  }
+  const bool by_row = held.empty() && names.size() == 1;
+  if (held.empty()) {
+    for (std::size_t i = 1; i < names.size(); i += 3) held.push_back(names[i]);
+  }
+  for (const std::string& name : held) {
+    if (name != "none" && std::ranges::count(names, name) == 0)
+      refuse("--hold-out {}: no row has that workload; {}", name, suggestion(name, names));
+  }
+  std::vector<RowUse> uses;
+  for (const Measurement& row : rows) {
+    const bool is_held = by_row ? uses.size() % 3 == 1 : std::ranges::count(held, row.name) > 0;
+    uses.push_back(is_held ? RowUse::kHeldOut : RowUse::kFitted);
+  }
+  if (std::ranges::count(uses, RowUse::kFitted) == 0)
+    refuse("--hold-out leaves no row to fit; hold out fewer workloads");
+  return uses;
+}
+
+// Steps of the golden ratio spread evenly, and fall in with no period that the rows may have.
+void thin_out(std::vector<RowUse>& uses, std::int64_t most) {
+  std::map<double, RowUse*> shuffled;
+  for (RowUse& use : uses) {
+    const double turns = static_cast<double>(shuffled.size()) * std::numbers::phi;
+    if (use == RowUse::kFitted) shuffled[turns - std::floor(turns)] = &use;
+  }
+  for (const auto& [order, use] : shuffled) {
+    if (--most < 0) *use = RowUse::kSpare;
+  }
+}
+
+void require_free(const std::vector<FitKey>& keys, const MeasuredRows& rows) {
+  for (const FitKey& key : keys) {
+    if (std::ranges::count(keys, key.path(), &FitKey::path) > 1)
+      refuse("--fit names {} twice; remove one", key.path());
+    const auto sets_key = [&](const std::string& text) {
+      return text.starts_with(key.path() + "=");
+    };
+    for (const Measurement& row : rows) {
+      if (std::ranges::any_of(row.settings, sets_key))
+        refuse("{}: the row sets {}; remove its column, or don't fit it", row.place, key.path());
+    }
+  }
+}
+
+// The log of the ratio. Its square grows only linearly past a few percent, so that rows which the
+// model cannot describe don't spoil the fit of the rest.
+double robust_residual(const Prediction& row) {
+  constexpr double kKnee = 0.05;
+  const double error = std::log(std::max(row.simulated / row.measured, 1e-9));
+  return error * std::sqrt(2 / (1 + std::hypot(1, error / kKnee)));
+}
+
+class Predictor {
+ public:
+  Predictor(const MeasuredRows& rows, const Config& start, const std::vector<FitKey>& keys,
+            const CalibrationOptions& options)
+      : rows_(rows),
+        start_(start),
+        keys_(keys),
+        options_(options),
+        uses_(hold_out(rows, options.held_out)) {
+    if (options.most_fitted_rows) thin_out(uses_, *options.most_fitted_rows);
+  }
+
+  std::vector<std::string> assignments_at(const std::vector<double>& point) const {
+    std::vector<std::string> assignments(keys_.size());
+    for (std::size_t i = 0; i < keys_.size(); ++i)
+      assignments[i] = keys_[i].assignment_at(point[i]);
+    return assignments;
+  }
+
+  std::vector<double> residuals(const std::vector<double>& point) {
+    const auto [known, is_new] = residuals_.try_emplace(assignments_at(point));
+    if (is_new) {
+      for (const Prediction& row : predict(known->first, false))
+        known->second.push_back(robust_residual(row));
+    }
+    return known->second;
+  }
+
+  std::vector<Prediction> predict(const std::vector<std::string>& assignments, bool all) const {
+    const Config config = start_.with(assignments);
+    std::vector<Prediction> predictions;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (!all && uses_[i] != RowUse::kFitted) continue;
+      options_.progress(static_cast<int>(residuals_.size()),
+                        static_cast<double>(i) / static_cast<double>(rows_.size()));
+      const Measurement& row = rows_[i];
+      at_place(fmt::format("{}, with {}", row.place, listed(assignments, keys_.size())), [&] {
+        const Hardware hardware = resolve_hardware(config.with(row.settings), row.contest);
+        const Verdict verdict = check(*row.workload, row.schedule, hardware);
+        if (!verdict.valid()) refuse("the schedule is invalid; narrow the bounds of --fit");
+        predictions.push_back({row.line, row.name, uses_[i], row.measured(hardware),
+                               simulate(*row.workload, row.schedule, hardware).cycles(),
+                               verdict.cycles()});
+      });
+    }
+    return predictions;
+  }
+
+ private:
+  const MeasuredRows& rows_;
+  const Config& start_;
+  const std::vector<FitKey>& keys_;
+  const CalibrationOptions& options_;
+  std::vector<RowUse> uses_;
+  std::map<std::vector<std::string>, std::vector<double>> residuals_;
+};
+
+}  // namespace
+
+Config with_starting_values(const Config& config, const std::vector<FitKey>& keys) {
+  std::vector<std::string> assignments;
+  for (const FitKey& key : keys) assignments.push_back(key.assignment_at(key.start()));
+  return config.with(assignments);
+}
+
+Calibration calibrate(const Measurements& measurements, const Config& start,
+                      const std::vector<FitKey>& keys, const CalibrationOptions& options) {
+  require_free(keys, measurements.rows);
+  Predictor predictor(measurements.rows, start, keys, options);
+  std::vector<double> point(keys.size());
+  std::ranges::transform(keys, point.begin(), &FitKey::start);
+  const std::vector<Estimate> estimates =
+      least_squares([&](const std::vector<double>& at) { return predictor.residuals(at); }, point);
+  std::ranges::transform(estimates, point.begin(), &Estimate::position);
+  const std::vector<std::string> fitted = predictor.assignments_at(point);
+  return {start.with(fitted), keys, estimates, predictor.predict(fitted, true), measurements.notes};
+}
+
+}  // namespace tilesim

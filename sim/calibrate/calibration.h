@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sim/calibrate/fit_key.h"
+#include "sim/calibrate/least_squares.h"
+#include "sim/calibrate/measurements.h"
+
+namespace tilesim {
+
+struct CalibrationOptions {
+  // Names of workloads, or "none". If empty, every third workload, or of a lone one every third
+  // row.
+  std::vector<std::string> held_out;
+  std::optional<std::int64_t> most_fitted_rows;
+  // Called before each simulation, with the pass over the rows and how much of it is done.
+  std::function<void(int pass, double done)> progress;
+};
+
+enum class RowUse : std::uint8_t { kFitted, kSpare, kHeldOut };  // spare: past most_fitted_rows
+
+struct Prediction {
+  int line = 0;
+  std::string name;
+  RowUse use{};
+  Cycles measured;
+  Cycles simulated;
+  Cycles analytic;
+};
+
+struct Calibration {
+  Config config;  // with the fitted values
+  std::vector<FitKey> keys;
+  std::vector<Estimate> estimates;  // one for each key
+  std::vector<Prediction> rows;
+  std::vector<std::string> notes;
+};
+
+// So that a config may leave out the keys that are to be fitted.
+Config with_starting_values(const Config& config, const std::vector<FitKey>& keys);
+
+Calibration calibrate(const Measurements& measurements, const Config& start,
+                      const std::vector<FitKey>& keys, const CalibrationOptions& options);
+
+}  // namespace tilesim

@@ -1,0 +1,85 @@
+#include <nlohmann/json.hpp>
+
+#include "sim/base/error.h"
+#include "sim/base/files.h"
+#include "sim/base/limits.h"
+#include "sim/calibrate/calibration_report.h"
+#include "sim/calibrate/fit_plot.h"
+#include "sim/cli/commands.h"
+#include "sim/cli/inputs.h"
+#include "sim/cli/progress_bar.h"
+#include "sim/report/results_json.h"
+
+namespace tilesim {
+namespace {
+
+Calibration calibration_of(const Arguments& arguments, const std::vector<std::string>& outputs) {
+  const Config stated = config_of(arguments, "npu");
+  std::vector<FitKey> keys;
+  for (const std::string& text : arguments.all("fit")) keys.emplace_back(text, stated);
+  const Config start = with_starting_values(stated, keys);
+  const Measurements measurements =
+      load_measurements(arguments.operands[0], start, arguments.all("where"),
+                        [&](const std::string& path) { return workload_of(arguments, path); });
+  for (const std::string& output : outputs) {
+    require_no_input_at(output, arguments);
+    for (const std::filesystem::path& input : measurements.files) require_distinct(output, input);
+  }
+  ProgressBar bar("fitting");
+  return calibrate(measurements, start, keys,
+                   {arguments.all("hold-out"), arguments.integer("fit-rows", 1, limits::kValues),
+                    [&](int pass, double done) { bar.show(done, fmt::format("pass {}", pass)); }});
+}
+
+Exit run_calibration(const Arguments& arguments) {
+  if (!arguments.has("fit")) refuse("name a key to fit, such as --fit 'dma.latency=0..500 cycles'");
+  if (!arguments.has("output")) refuse("name the config to write, such as -o fitted.yaml");
+  const std::string config_path = *arguments.text("output");
+  const std::string plot_path = arguments.text("plot").value_or(
+      std::filesystem::path(config_path).replace_extension(".fit.svg"));
+  OutputFile config_file(config_path);
+  OutputFile plot_file(plot_path);
+  if (std::filesystem::equivalent(config_file.draft(), plot_file.draft()))
+    refuse("{}: -o and --plot name the same file; change one", plot_path);
+
+  const Calibration calibration = calibration_of(arguments, {config_path, plot_path});
+  config_file.commit(calibration_yaml(calibration));
+  plot_file.commit(fit_plot(calibration.rows));
+  if (arguments.has("json")) {
+    fmt::print("{}", json_text(calibration_json(calibration)));
+  } else {
+    fmt::print("{}\nWrote the config to {} and the plot to {}.\n", calibration_text(calibration),
+               config_path, plot_path);
+  }
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command calibrate_command() {
+  const Options own{
+      {"fit", "KEY=LOW..HIGH", "a key to fit, and its bounds with their unit; repeatable", true},
+      {"output,o", "FILE", "where to write the fitted config"},
+      {"plot", "FILE.svg", "where to write the plot. Default: beside the config, as NAME.fit.svg"},
+      {"where", "COLUMN=VALUES", "use only rows with one of these values there; repeatable", true},
+      {"hold-out", "WORKLOAD",
+       "test on this MxNxK or workload file, and don't fit to it; repeatable, or none. Default: "
+       "every third workload",
+       true},
+      {"fit-rows", "N", "fit to at most this many rows, which is quicker"},
+      json_option()};
+  Options options = hardware_options() + workload_options() + own;
+  options[0].help = "the config to start from. Default: npu";
+  return {"calibrate",
+          "MEASUREMENTS.csv",
+          "Fits a hardware config to measured times.\n"
+          "A row has `cycles` or a time such as `ns`, and either a matmul's m, n, k, tile_m,\n"
+          "tile_n and tile_k, or the files `workload` and `schedule`. The columns buffers, cores\n"
+          "and cache, and any named as a config key, change the config for their row.",
+          {"tilesim calibrate tests/data/h100/matmul.csv --hw h100-sm --where cache=warm "
+           "--fit 'dram.latency=100..800 cycles' --fit-rows 20 -o fitted.yaml"},
+          options,
+          run_calibration};
+}
+
+}  // namespace tilesim

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sim/formats/document/field.h"
+
+namespace tilesim {
+
+// A CSV file as a spreadsheet saves it, as a list with a map for each row. A cell's key is its
+// heading in keyword() form, and an empty cell is left out.
+class Spreadsheet {
+ public:
+  // The headings are the first row that has one for which `is_expected` holds, and `expected`
+  // names those in the refusal. Commas, semicolons or tabs part the cells.
+  Spreadsheet(const std::filesystem::path& path,
+              const std::function<bool(const std::string&)>& is_expected,
+              std::string_view expected);
+
+  const std::vector<std::string>& headings() const { return headings_; }
+  const std::vector<Node>& rows() const { return rows_; }
+
+  // The cell, with a number that it starts with written plainly: no grouping, and a decimal point.
+  // Refuses a number such as 1.234 where the file's convention leaves it open.
+  Node plain(const Field& cell) const;
+
+ private:
+  void add_row(Node row);
+
+  char delimiter_ = ',';
+  std::vector<std::string> headings_;
+  std::vector<Node> rows_;
+};
+
+}  // namespace tilesim
