@@ -1,6 +1,5 @@
 #include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "sim/base/text.h"
 #include "sim/trace/exports/exports.h"
@@ -21,11 +20,15 @@ std::vector<std::string> json_strings(std::vector<std::string> texts) {
 // Slices on one thread must nest, so a unit whose work overlaps gets as many threads as it needs.
 class ThreadPool {
  public:
-  // The first thread that is free at `start`. Starts come in order.
+  // The first thread that is free at `start`. Starts come nearly in order: a banked DRAM may serve
+  // a small access before an earlier one.
   std::size_t take(double start, double end) {
     for (; !busy_.empty() && busy_.begin()->first <= start; busy_.erase(busy_.begin()))
-      free_.insert(busy_.begin()->second);
-    const std::size_t thread = free_.empty() ? busy_.size() : free_.extract(free_.begin()).value();
+      free_since_[busy_.begin()->second] = busy_.begin()->first;
+    const auto free =
+        std::ranges::find_if(free_since_, [&](const auto& entry) { return entry.second <= start; });
+    const std::size_t thread = free == free_since_.end() ? busy_.size() + free_since_.size()
+                                                         : free_since_.extract(free).key();
     busy_.emplace(end, thread);
     return thread;
   }
@@ -34,7 +37,7 @@ class ThreadPool {
 
  private:
   std::multimap<double, std::size_t> busy_;
-  std::set<std::size_t> free_;
+  std::map<std::size_t, double> free_since_;
 };
 
 class PerfettoExport {
