@@ -130,6 +130,17 @@ class Properties(TraceTest):
                 self.check_time(run)
                 self.check_space()
 
+    def test_behind_a_cache_the_exports_have_what_reaches_the_dram(self):
+        cache = ["--set", "cache={capacity: 4 KiB, bandwidth: 512 B/cycle}"]
+        kinds = set()
+        for seed in range(6):
+            with self.subTest(seed=seed):
+                run = self.record(*self.random_run(seed), *cache)
+                self.check_bytes(run)
+                self.check_time(run)
+                kinds.update(self.sql("SELECT kind FROM transfers WHERE dram_bytes > 0"))
+        self.assertEqual(kinds, {("fill",), ("write_back",)})
+
     def check_bytes(self, run):
         moved = (run["dram_read_bytes"], run["dram_written_bytes"])
         for view in ("summary", "traffic"):
