@@ -57,9 +57,18 @@ std::vector<std::string> scheduling_of(const Arguments& arguments) {
   return given;
 }
 
+// The other commands take a schedule as their second operand.
+WorkloadSpec operand_workload(const Arguments& arguments, const std::string& path) try {
+  return workload_of(arguments, path);
+} catch (const InputError& error) {
+  const std::string_view message = error.what();
+  if (message.find("this is a schedule") == message.npos) throw;
+  refuse("{}: is a schedule, and a sweep's operands are workloads; put --schedule before it", path);
+}
+
 SweptWorkload swept_workload(const Arguments& arguments, const Grid& grid, const std::string& path,
                              const std::string& scheduling) {
-  SweptWorkload swept{path, workload_of(arguments, path)};
+  SweptWorkload swept{path, operand_workload(arguments, path)};
   swept.machines = machines_of(arguments, grid, swept.spec);
   swept.machines[0].with(arguments.all("set"));
   const Workload workload = build_workload(swept.spec, Hardware().element_bytes);

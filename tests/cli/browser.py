@@ -68,13 +68,16 @@ class PageTest(CliTest):
         for canvas in canvases:
             self.assertGreater(self.browser.execute_script(COLOURED_PIXELS, canvas), 30, canvas)
 
-    def pointer_at(self, canvas, x, y):
-        """Actions that start with the pointer on that pixel of a canvas."""
-        element = self.find(f"#{canvas}")
+    def pointer_on(self, selector, x=0, y=0):
+        """Actions that start with the pointer that far from an element's centre."""
+        element = self.find(selector)
         self.browser.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", element)
-        size = element.size
         return webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(
-            element, round(x - size["width"] / 2), round(y - size["height"] / 2))
+            element, round(x), round(y))
+
+    def pointer_at(self, canvas, x, y):
+        size = self.find(f"#{canvas}").size
+        return self.pointer_on(f"#{canvas}", x - size["width"] / 2, y - size["height"] / 2)
 
     def pointer_at_mark(self, canvas, dataset, index):
         mark = self.evaluate(

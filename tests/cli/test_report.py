@@ -69,7 +69,7 @@ class ReportData(CliTest):
         self.assert_refused(["compare", workload, "--report", workload], "is an input")
         self.assert_refused(["compare", workload, "--report", "no/page.html"], "cannot write")
         self.write("page.html", "earlier")
-        self.assert_refused(["compare", workload, "none.json", "--report", "page.html"], "none.json")
+        self.assert_refused(["compare", workload, "no.json", "--report", "page.html"], "no.json")
         self.assertEqual((self.folder / "page.html").read_text(), "earlier")
 
 
@@ -90,7 +90,7 @@ class ReportInBrowser(PageTest):
         return self.pointer_at_lane(lane, (start + end) / 2)
 
     def window(self, chart="bandwidth"):
-        return self.evaluate(f"['min', 'max'].map((end) => Chart.getChart('{chart}').scales.x[end])")
+        return self.evaluate(f"['min', 'max'].map((at) => Chart.getChart('{chart}').scales.x[at])")
 
     def test_it_draws_the_results_and_explains_on_hover(self):
         results = self.show(*MLP)
@@ -130,7 +130,9 @@ class ReportInBrowser(PageTest):
             "ops": [{"name": "<!--<script>", "type": "matmul", "inputs": [MARKUP, FORMULA],
                      "output": "{data}"}]}))
         self.assert_drawn(*CHARTS)
-        self.assertIn(f"{MARKUP}, {FORMULA} →", "".join(self.texts("#graph text")))
+        self.assertIn("<!--<script>", self.texts("#graph text"))
+        reads = self.tooltip(self.pointer_on("#graph .pick"))
+        self.assertIn(f"reads {MARKUP} [256 × 4096]\nreads {FORMULA} [4096 × 8]", reads)
         self.assertIn(MARKUP, self.tooltip(self.pointer_at_longest_span("dram")))
         self.assertEqual(self.texts("h1"), ["<i>w.json on npu"])
         self.assertEqual(self.texts("i, #tooltip b, #graph b, body > b"), [])

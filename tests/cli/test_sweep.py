@@ -42,10 +42,11 @@ class SweepTest(CliTest):
 class Table(SweepTest):
     def test_cycles_follow_the_roofline_on_ideal_hardware(self):
         # Three 128 x 128 tensors of 2-byte elements, or else the 1,000 cycles of compute.
-        self.write("w.yaml", matmul(128, 128, 128).replace("output: c", "output: c, base_cost: 1000"))
+        self.write("w.yaml", matmul(128, 128, 128).replace(": c}", ": c, base_cost: 1000}"))
         points = self.points(
             "w.yaml", "--schedule", "s.json", "--hw", "ideal", "--set", "scratchpad.capacity=1MiB",
-            "--set", "compute.native=[128, 128]", "--vary", "dram.bandwidth=16 B/cycle,64GB/s,1TB/s")
+            "--set", "compute.native=[128, 128]",
+            "--vary", "dram.bandwidth=16 B/cycle,64GB/s,1TB/s")
         for point, cycles in zip(points, [98304 / 16, 98304 / 64, 1000], strict=True):
             self.assertAlmostEqual(point["simulated_cycles"], cycles, delta=0.01)
 
@@ -66,15 +67,16 @@ class Table(SweepTest):
     def test_a_point_that_fails_is_a_row_with_its_reason(self):
         fixed = ["w.yaml", "--schedule", "s.json", "--vary"]
         ok, small, bad = self.points(*fixed, "scratchpad.capacity=1 MiB,1 KiB,12")
-        self.assertEqual([ok["status"], small["status"], bad["status"]], ["ok", "invalid", "refused"])
+        self.assertEqual([row["status"] for row in (ok, small, bad)], ["ok", "invalid", "refused"])
         self.assertIn("'12' has no unit", bad["reason"])
         self.assertIsNone(small["simulated_cycles"])
         self.assertIn("0 ok, 1 failed", self.tilesim("sweep", *fixed, "cores=0", status=1).stdout)
 
     def test_the_pareto_front_is_what_nothing_beats(self):
         self.write("v.yaml", matmul(64, 512, 32))
-        points = self.points("w.yaml", "v.yaml", "--schedule", "plain", "--vary", "dma.buffers=1,2,3",
-                             "--vary", "compute.rows=32,128,256", "--vary", "dram.channels=1,8")
+        points = self.points(
+            "w.yaml", "v.yaml", "--schedule", "plain", "--vary", "dma.buffers=1,2,3",
+            "--vary", "compute.rows=32,128,256", "--vary", "dram.channels=1,8")
         for point in points:
             mine = [point[key] for key in ["seconds", *RESOURCES]]
             rivals = [[other[key] for key in ["seconds", *RESOURCES]]
@@ -115,6 +117,7 @@ class Table(SweepTest):
             ("--vary hw=npu,none", "neither a preset nor a file"),
             ("--vary cores=1 --shard 0/4", "--shard"),
             ("--vary cores=1 --shard 5/4", "--shard"),
+            ("--vary cores=1 s.json", "put --schedule before it"),
             ("--vary cores=1 --schedule w.yaml", "w.yaml"),
             ("--vary cores=1 --schedule plain --seed 2", "only to --schedule search"),
             ("--vary cores=1 --csv a.db", "two outputs"),
@@ -168,13 +171,15 @@ class Resuming(SweepTest):
 
     @unittest.skipUnless(shutil.which("parallel"), "needs GNU parallel")
     def test_the_documented_parallel_lines(self):
-        script = re.search(r"```sh\n(parallel .*?)```", (SOURCE / "docs/sweep.md").read_text(), re.S)
+        manual = (SOURCE / "docs/sweep.md").read_text()
+        script = re.search(r"```sh\n(parallel .*?)```", manual, re.S)
         (self.folder / "schedules").mkdir()
         self.write("schedules/mlp.yaml", matmul(16, 16, 16))
         self.write("schedules/npu-grid.yaml", "cores: [1, 2, 3, 4, 5]")
-        path = f"{Path(TILESIM).parent}:{os.environ['PATH']}"
+        env = {**os.environ, "PATH": f"{Path(TILESIM).parent}:{os.environ['PATH']}",
+               "HOME": self.folder}
         done = subprocess.run(["bash", "-ec", script[1]], cwd=self.folder, check=True, text=True,
-                              capture_output=True, env={**os.environ, "PATH": path, "HOME": self.folder})
+                              capture_output=True, env=env)
         self.assertTrue(done.stdout.endswith("5 points: 5 ok, 0 failed\n"), done.stdout)
 
     def test_a_point_whose_process_is_killed_is_a_row_and_runs_again(self):
@@ -222,9 +227,11 @@ class Resuming(SweepTest):
 
 class SweepInBrowser(PageTest):
     def test_the_page_draws_the_front_and_keeps_names_as_text(self):
-        names = [self.write("<b>.yaml", matmul(256, 256, 256)), self.write("v.yaml", matmul(8, 8, 8))]
-        points = self.json("sweep", *names, "--schedule", "plain", "--vary", "dma.buffers=1,2,</script>",
-                           "--vary", "compute.rows=16,64", "--report", "page.html")["points"]
+        names = [self.write("<b>.yaml", matmul(256, 256, 256)),
+                 self.write("v.yaml", matmul(8, 8, 8))]
+        points = self.json(
+            "sweep", *names, "--schedule", "plain", "--vary", "dma.buffers=1,2,</script>",
+            "--vary", "compute.rows=16,64", "--report", "page.html")["points"]
         self.open("page.html")
         self.assert_drawn("pareto", "trend")
         fastest = [min(points[rows]["seconds"], points[rows + 2]["seconds"]) for rows in (0, 1)]

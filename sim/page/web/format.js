@@ -11,7 +11,12 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const signed = (value, format) => (value < 0 ? '−' : '+') + format(Math.abs(value));
 const change = (value, base) => signed(base > 0 ? value / base - 1 : 0, percent);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+// Long names mostly differ at their ends.
+function shortened(text, most) {
+  const head = Math.floor(most / 3);
+  return text.length > most ? `${text.slice(0, head)}…${text.slice(head + 1 - most)}` : text;
+}
 
 function withUnit(value, step, units) {
   let unit = 0;

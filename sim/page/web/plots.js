@@ -39,12 +39,19 @@ function axis(title, more = {}) {
   return {title: {display: true, text: title}, ticks: {callback: compact}, ...more};
 }
 
-// Ticks at 1, 2 and 5 times a power of ten, or only at the powers if that is too many.
+// Round values from `min` to `max`: the fewer for each power of ten, the wider the range.
+function logTicks(min, max) {
+  const decades = Math.log10(max / min);
+  const digits =
+      decades > 2.5 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(min)); 10 ** power <= max && ticks.length < 999; ++power) {
+    ticks.push(...digits.map((digit) => ({value: Number(`${digit}e${power}`)})));
+  }
+  return ticks.filter(({value}) => value >= min && value <= max);
+}
+
 function logAxis(title, more = {}) {
-  const thin = (scale) => {
-    const kept = scale.max / scale.min > 300 ? ['1'] : ['1', '2', '5'];
-    if (scale.max / scale.min < 10) return;
-    scale.ticks = scale.ticks.filter(({value}) => kept.includes(value.toExponential(2).split('.00e')[0]));
-  };
-  return axis(title, {type: 'logarithmic', afterBuildTicks: thin, ...more});
+  const afterBuildTicks = (scale) => scale.ticks = logTicks(scale.min, scale.max);
+  return axis(title, {type: 'logarithmic', afterBuildTicks, ...more});
 }

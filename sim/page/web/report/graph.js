@@ -2,7 +2,7 @@
 'use strict';
 
 const GRAPH = {
-  top: 44, head: 40, row: 46, node: 34, width: 176, pad: 14, gap: 44, mostGroups: 400, mostOps: 200,
+  top: 44, head: 40, row: 46, node: 34, width: 184, pad: 14, gap: 44, mostGroups: 400, mostOps: 200,
 };
 const EDGE_COLOR = {fused: COLOR.simulated, retained: COLOR.better, 'through DRAM': COLOR.analytic};
 
@@ -43,14 +43,17 @@ function opShape({op, index, x, y}) {
     ...inputs.slice(0, 8).map((id) => `reads ${tensorText(id)}`), `makes ${tensorText(output)}`,
   ];
   const names = (ids) => ids.map((id) => DATA.tensors[id].name).join(', ');
+  const formula = `${names([output])} = ${type}(${names(inputs)})`;
+  const summary = formula.length <= 27 ? formula :
+      `${type} → ${DATA.tensors[output].shape.join('×')}`;
   return svg('g', {transform: `translate(${x} ${y})`},
       svg('rect', {
         class: 'pick', width: GRAPH.width, height: GRAPH.node, rx: 5,
-        fill: product ? '#ede9fe' : '#fce7f3', onclick: () => toggleSubgraph(index), ...hover(lines),
+        fill: product ? '#ede9fe' : '#fce7f3', onclick: () => toggleSubgraph(index),
+        ...hover(lines),
       }),
-      svg('text', {x: 7, y: 14}, shortened(`${opName(op)} · ${type}`, 22)),
-      svg('text', {x: 7, y: 28, class: 'small'},
-          shortened(`${names(inputs)} → ${names([output])}`, 24)));
+      svg('text', {x: 7, y: 14}, shortened(opName(op), 22)),
+      svg('text', {x: 7, y: 28, class: 'small'}, shortened(summary, 27)));
 }
 
 function edgePath(from, to) {

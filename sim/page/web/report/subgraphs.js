@@ -96,6 +96,7 @@ function drawRoofline() {
       `${number(marks[index].x)} ${unit} a byte; simulated at ` +
           `${percent(points[1].data[index].y / peak)} of the peak`,
     ]),
-    pick: ({datasetIndex, index}) => datasetIndex < points.length && toggleSubgraph(marks[index].index),
+    pick: ({datasetIndex, index}) =>
+      datasetIndex < points.length && toggleSubgraph(marks[index].index),
   });
 }

@@ -41,8 +41,8 @@ function drawDiagnostics() {
   const {diagnostics, notes} = state.schedule;
   const items = [
     ...diagnostics.map(({severity, code, subgraph, message}) =>
-      html('li', {class: severity === 'error' ? 'fault' : ''},
-          `${severity} (${code})${subgraph === null ? '' : ` in subgraph ${subgraph}`}: ${message}`)),
+      html('li', {class: severity === 'error' ? 'fault' : ''}, `${severity} (${code})`,
+          subgraph === null ? '' : ` in subgraph ${subgraph}`, `: ${message}`)),
     ...notes.map((note) => html('li', {}, `note: ${note}`)),
   ];
   byId('diagnostics-section').hidden = items.length === 0;
@@ -56,7 +56,8 @@ function drawFigures() {
   setChildren(byId('figures'), [
     figure('Analytic cycles', number(analytic), secondsText(analytic / schedule.clock_hz)),
     figure('Simulated cycles', number(simulated), secondsText(simulated / schedule.clock_hz)),
-    figure('Gap', change(simulated, analytic), `${signed(simulated - analytic, number)} cycles`),
+    figure('Gap', change(simulated, analytic),
+        `${signed(Math.round(simulated - analytic), number)} cycles`),
     figure('Matrix unit busy', busy(scope.matrix_busy_cycles / DATA.machine.cores),
         counted(scope.steps, 'step')),
     figure('DRAM busy', busy(scope.dram_busy_cycles),
@@ -68,7 +69,7 @@ function drawFindings() {
   const {schedule} = state;
   const items = schedule.findings.map(({subgraph, cause, cycles, message}) => {
     const heading = `${causeName(cause)} · ${number(cycles)} cycles · ` +
-        `${percent(cycles / schedule.simulated_cycles)} of the run`;
+        `${percent(cycles / schedule.simulated_cycles)} of the whole run`;
     return html('li', {
       class: subgraph === state.subgraph ? 'pick chosen' : 'pick',
       onclick: () => toggleSubgraph(subgraph),

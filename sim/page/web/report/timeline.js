@@ -105,7 +105,8 @@ function listenToTimeline() {
   timeline.addEventListener('wheel', onTimelineWheel, {passive: false});
   timeline.onmousemove = (event) => showTooltip(event, describeTimeline(event));
   timeline.onmouseleave = hideTooltip;
-  timeline.ondblclick = byId('zoom-reset').onclick = () => zoomTo(0, state.schedule.simulated_cycles);
+  byId('zoom-reset').onclick = () => zoomTo(0, state.schedule.simulated_cycles);
+  timeline.ondblclick = byId('zoom-reset').onclick;
   byId('zoom-in').onclick = () => zoomBy(1 / 2);
   byId('zoom-out').onclick = () => zoomBy(2);
   byId('pan-left').onclick = () => panBy(-1 / 2);

@@ -15,7 +15,8 @@ function meanPoints(points) {
   }
   const mean = (all, key) =>
     Math.exp(all.reduce((sum, point) => sum + Math.log(point[key]), 0) / all.length);
-  return [...byConfig.values()].filter((all) => all.length === DATA.workloads.length).map((all) => ({
+  const complete = [...byConfig.values()].filter((all) => all.length === DATA.workloads.length);
+  return complete.map((all) => ({
     ...all[0], pareto: false, analytic_cycles: mean(all, 'analytic_cycles'),
     simulated_cycles: mean(all, 'simulated_cycles'), seconds: mean(all, 'seconds'),
   }));
@@ -26,7 +27,8 @@ function chooseWorkload() {
   const points = DATA.points.filter(({point}) =>
     value === ALL_WORKLOADS || Math.floor(point / GRID_SIZE) === Number(value));
   const ran = points.filter(({status}) => status === 'ok');
-  shownPoints = (value === ALL_WORKLOADS ? meanPoints(ran) : ran).sort((a, b) => a.seconds - b.seconds);
+  shownPoints = value === ALL_WORKLOADS ? meanPoints(ran) : ran;
+  shownPoints.sort((a, b) => a.seconds - b.seconds);
   drawSweepFigures();
   drawPoints();
   drawFailures(points.filter(({status}) => status !== 'ok'));
