@@ -3,7 +3,7 @@
 
 sweep() {
   measure "sweep: mlp, 100 points, $*" build/tilesim sweep schedules/mlp.yaml \
-    --grid schedules/npu-grid.yaml -o "$SCRATCH/sweep.db" "$@" 2>/dev/null
+    --grid examples/npu-grid.yaml -o "$SCRATCH/sweep.db" "$@" 2>/dev/null
   rm "$SCRATCH/sweep.db"
 }
 

@@ -15,9 +15,9 @@ import unittest
 from pathlib import Path
 
 from browser import PageTest
-from support import EXAMPLES, SOURCE, TILESIM, CliTest, matmul
+from support import SOURCE, TILESIM, CliTest, matmul
 
-GRID = EXAMPLES / "npu-grid.yaml"
+GRID = SOURCE / "examples" / "npu-grid.yaml"
 RESOURCES = ["core_count", "clock_hz", "peak_macs_per_cycle", "vector_lanes", "scratchpad_bytes",
              "dram_bytes_per_second"]
 
@@ -173,9 +173,10 @@ class Resuming(SweepTest):
     def test_the_documented_parallel_lines(self):
         manual = (SOURCE / "docs/sweep.md").read_text()
         script = re.search(r"```sh\n(parallel .*?)```", manual, re.S)
-        (self.folder / "schedules").mkdir()
+        for name in ["schedules", "examples"]:
+            (self.folder / name).mkdir()
         self.write("schedules/mlp.yaml", matmul(16, 16, 16))
-        self.write("schedules/npu-grid.yaml", "cores: [1, 2, 3, 4, 5]")
+        self.write("examples/npu-grid.yaml", "cores: [1, 2, 3, 4, 5]")
         env = {**os.environ, "PATH": f"{Path(TILESIM).parent}:{os.environ['PATH']}",
                "HOME": self.folder}
         done = subprocess.run(["bash", "-ec", script[1]], cwd=self.folder, check=True, text=True,

@@ -119,16 +119,15 @@ Command sweep_command() {
       {"report", "FILE.html", "write a page with plots and the Pareto front"},
       {"merge", "", "the operands are databases of one sweep: join them, or export just one"},
       json_option()};
-  return {
-      "sweep",
-      "WORKLOAD...",
-      "Simulates workloads on a grid of hardware configs.\nPoints run in parallel, and one "
-      "that fails is a row with its reason.",
-      {"tilesim sweep schedules/mlp.yaml --vary compute.rows=32,64,128 --report sweep.html",
-       "tilesim sweep schedules/mlp.yaml --grid schedules/npu-grid.yaml --shard 1/4 -o part1.db",
-       "tilesim sweep --merge part*.db -o all.db --csv all.csv"},
-      outputs + sweep_running_options() + sweep_options(),
-      run_sweep};
+  return {"sweep",
+          "WORKLOAD...",
+          "Simulates workloads on a grid of hardware configs.\nPoints run in parallel, and one "
+          "that fails is a row with its reason.",
+          {"tilesim sweep schedules/mlp.yaml --vary compute.rows=32,64,128 --report sweep.html",
+           "tilesim sweep schedules/mlp.yaml --grid examples/npu-grid.yaml --shard 1/4 -o part1.db",
+           "tilesim sweep --merge part*.db -o all.db --csv all.csv"},
+          outputs + sweep_running_options() + sweep_options(),
+          run_sweep};
 }
 
 }  // namespace tilesim
