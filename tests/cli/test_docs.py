@@ -21,7 +21,7 @@ class Manual(CliTest):
         environment = {**os.environ, "PATH": f"{Path(TILESIM).parent}:{os.environ['PATH']}"}
         for page in PAGES:
             folder = self.folder / page.stem
-            for data in "schedules", "configs", "tests/data":
+            for data in "schedules", "configs", "examples", "tests/data":
                 shutil.copytree(SOURCE / data, folder / data)
             onnx.save(onnx.parser.parse_model(MODEL), str(folder / "model.onnx"))
             (folder / "build").symlink_to(Path(TILESIM).parent)

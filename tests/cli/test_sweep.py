@@ -5,14 +5,10 @@ import csv
 import io
 import itertools
 import os
-import re
-import shutil
 import signal
 import sqlite3
 import subprocess
 import time
-import unittest
-from pathlib import Path
 
 from browser import PageTest
 from support import SOURCE, TILESIM, CliTest, matmul
@@ -168,20 +164,6 @@ class Resuming(SweepTest):
         self.assertEqual(self.table("1.db"), whole)
         self.assertEqual((self.folder / "merged.csv").read_text(),
                          (self.folder / "whole.csv").read_text())
-
-    @unittest.skipUnless(shutil.which("parallel"), "needs GNU parallel")
-    def test_the_documented_parallel_lines(self):
-        manual = (SOURCE / "docs/sweep.md").read_text()
-        script = re.search(r"```sh\n(parallel .*?)```", manual, re.S)
-        for name in ["schedules", "examples"]:
-            (self.folder / name).mkdir()
-        self.write("schedules/mlp.yaml", matmul(16, 16, 16))
-        self.write("examples/npu-grid.yaml", "cores: [1, 2, 3, 4, 5]")
-        env = {**os.environ, "PATH": f"{Path(TILESIM).parent}:{os.environ['PATH']}",
-               "HOME": self.folder}
-        done = subprocess.run(["bash", "-ec", script[1]], cwd=self.folder, check=True, text=True,
-                              capture_output=True, env=env)
-        self.assertTrue(done.stdout.endswith("5 points: 5 ok, 0 failed\n"), done.stdout)
 
     def test_a_point_whose_process_is_killed_is_a_row_and_runs_again(self):
         self.write("w.yaml", matmul(1024, 1024, 512))
