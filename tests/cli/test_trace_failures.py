@@ -10,8 +10,19 @@ from support import TILESIM, matmul
 from trace_support import TraceTest, schedule
 
 VIEWS = [
-    ["summary"], ["traffic"], ["steps"], ["stalls"], ["resident", "--at", 1], ["timeline"],
-    ["workload"], ["schedule"], ["config"], ["perfetto"], ["csv"], ["vcd"], ["dramsim3"],
+    ["summary"],
+    ["traffic"],
+    ["steps"],
+    ["stalls"],
+    ["resident", "--at", 1],
+    ["timeline"],
+    ["workload"],
+    ["schedule"],
+    ["config"],
+    ["perfetto"],
+    ["csv"],
+    ["vcd"],
+    ["dramsim3"],
     ["ramulator"],
 ]
 
@@ -27,10 +38,14 @@ class Failures(TraceTest):
         self.sql("DROP TABLE run", name=self.write("edited.db", whole))
         self.sql("PRAGMA journal_mode = WAL", name="other.db")
         cases = {
-            "missing.db": "cannot open it", ".": "not a plain file",
-            self.write("empty.db", ""): "is not a trace", "w.yaml": "is not a trace",
-            "other.db": "is not a trace", "newer.db": "schema version 2", "edited.db": "damaged",
-            self.write("half.db", whole[:len(whole) // 2]): "cut off",
+            "missing.db": "cannot open it",
+            ".": "not a plain file",
+            self.write("empty.db", ""): "is not a trace",
+            "w.yaml": "is not a trace",
+            "other.db": "is not a trace",
+            "newer.db": "schema version 2",
+            "edited.db": "damaged",
+            self.write("half.db", whole[: len(whole) // 2]): "cut off",
             self.write("short.db", whole[:-1]): "cut off",
         }
         before = self.files()
@@ -50,10 +65,13 @@ class Failures(TraceTest):
     def test_usage(self):
         self.record_by_hand()
         for words, phrase in [
-            (["trafic"], "did you mean 'traffic'?"), (["vcd", "--json"], "does not apply"),
-            (["resident"], "add --at"), (["resident", "--at", 5000], "ends at cycle 4,080.0"),
+            (["trafic"], "did you mean 'traffic'?"),
+            (["vcd", "--json"], "does not apply"),
+            (["resident"], "add --at"),
+            (["resident", "--at", 5000], "ends at cycle 4,080.0"),
             (["steps", "--from", 9, "--to", 9], "window is empty"),
-            (["steps", "--from", "1,5"], "give a number"), (["steps", "--cores", 1], "no core 1"),
+            (["steps", "--from", "1,5"], "give a number"),
+            (["steps", "--cores", 1], "no core 1"),
             (["steps", "--subgraphs", "2-1"], "such as 0,3-5"),
             (["timeline", "--from", 5000], "nothing is recorded"),
             (["csv", "--table", "stall"], "did you mean 'stalls'?"),
@@ -61,7 +79,8 @@ class Failures(TraceTest):
         ]:
             self.assert_refused(["trace", "t.db", *words], phrase)
         for words, phrase in [
-            (["--trace", "w.yaml"], "would be overwritten"), (["--trace-to", 9], "add --trace"),
+            (["--trace", "w.yaml"], "would be overwritten"),
+            (["--trace-to", 9], "add --trace"),
             (["--trace", "no/t.db"], "cannot write"),
             (["--trace", "t.db", "--trace-subgraphs", 1], "no subgraph 1"),
         ]:
@@ -75,17 +94,23 @@ class Failures(TraceTest):
         self.record_by_hand()
         small_steps = self.write("many.json", schedule([["mm"]], [4, 4, 4]))
         before = self.files()
-        for words in (["run", "w.yaml", "--trace", "t.db"],
-                      ["run", "w.yaml", small_steps, "--trace", "t.db"],
-                      ["trace", "t.db", "dramsim3", "-o", "hw.yaml"]):
+        for words in (
+            ["run", "w.yaml", "--trace", "t.db"],
+            ["run", "w.yaml", small_steps, "--trace", "t.db"],
+            ["trace", "t.db", "dramsim3", "-o", "hw.yaml"],
+        ):
             done = self.tilesim(*words, status=2, preexec_fn=fill_disk)
             self.assertIn("cannot write", done.stderr)
             self.assertEqual(self.files(), before)
 
     def test_an_interrupted_or_invalid_run_leaves_an_earlier_file_whole(self):
         self.record_by_hand()
-        words = [self.write("long.yaml", matmul(1024, 1024, 1024)),
-                 self.write("long.json", schedule([["mm"]], [8, 8, 4])), "--trace", "t.db"]
+        words = [
+            self.write("long.yaml", matmul(1024, 1024, 1024)),
+            self.write("long.json", schedule([["mm"]], [8, 8, 4])),
+            "--trace",
+            "t.db",
+        ]
         before = self.files()
         self.tilesim("run", *words, "--set", "scratchpad.capacity=64B", status=1)
         with subprocess.Popen([TILESIM, "run", *words], cwd=self.folder) as run:

@@ -78,6 +78,7 @@ class TraceTest(CliTest):
 
     def exported_bytes(self, *flags):
         """(read, written) by each export, for bursts of 64 bytes."""
+
         def split(pairs):
             totals = [0, 0]
             for kind, size in pairs:
@@ -85,8 +86,7 @@ class TraceTest(CliTest):
             return tuple(totals)
 
         def requests(view, field):
-            return split((line.split()[field], 64)
-                         for line in self.text(view, *flags).splitlines())
+            return split((line.split()[field], 64) for line in self.text(view, *flags).splitlines())
 
         events = json.loads(self.text("perfetto", *flags))["traceEvents"]
         waves = vcd_changes(self.text("vcd", *flags))
