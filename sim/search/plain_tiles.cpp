@@ -16,6 +16,8 @@ namespace {
 
 // What a step is taken to cost beyond its work, so that needlessly many steps lose.
 constexpr Cycles kStepOverhead{100};
+// Tiny tiles share traffic among cores most evenly, so there a step counts as this much more.
+constexpr Bytes kSharedStepTraffic{1024};
 
 struct TileEstimate {
   double traffic = 0;  // bytes, of the busiest core
@@ -41,7 +43,9 @@ TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) 
     const StepCost cost = cost_step(step, hardware);
     const Cycles compute = std::max(cost.compute, fill_and_padding(step, hardware));
     const auto times = static_cast<double>(count);
-    total.traffic += times * static_cast<double>((step.loaded.bytes + step.stored.bytes).count());
+    const Bytes extra = hardware.cores > 1 ? kSharedStepTraffic : Bytes(0);
+    total.traffic +=
+        times * static_cast<double>((step.loaded.bytes + step.stored.bytes + extra).count());
     total.time += (std::max(compute, cost.memory) + kStepOverhead) * times;
     total.working_set = std::max(total.working_set, working_set(plan, step, hardware).bytes);
     unhidden = std::max(unhidden, std::min(compute, cost.memory));

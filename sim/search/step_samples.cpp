@@ -1,5 +1,7 @@
 #include "sim/search/step_samples.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -8,30 +10,47 @@
 namespace tilesim {
 namespace {
 
-// Some of `count` things, with how many each stands for.
-std::vector<std::pair<std::int64_t, std::int64_t>> samples_of(std::int64_t count) {
+// Some of `count` things, with how many each stands for. The first `head` are unlike the rest.
+std::vector<std::pair<std::int64_t, std::int64_t>> samples_of(std::int64_t count,
+                                                              std::int64_t head) {
   std::vector<std::pair<std::int64_t, std::int64_t>> samples;
-  if (count > 0) samples.emplace_back(0, 1);
-  if (count > 2) samples.emplace_back(count / 2, count - 2);
-  if (count > 1) samples.emplace_back(count - 1, 1);
+  head = std::min(head, count - 1);
+  if (head > 0) samples.emplace_back(head / 2, head);
+  if (count - head > 1) samples.emplace_back((head + count - 1) / 2, count - head - 1);
+  if (count > 0) samples.emplace_back(count - 1, 1);
   return samples;
+}
+
+// Leaves the builder holding what the core holds when it comes to the tile at `position`.
+void approach(const SubgraphPlan& plan, const SubgraphPlan::Phase& phase, std::int64_t position,
+              int cores, std::optional<StepBuilder>& builder) {
+  if (position < cores) {
+    builder.emplace(plan);
+  } else if (const std::int64_t steps =
+                 builder->enter_tile(phase, plan.walk.at(position - cores))) {
+    builder->build(steps - 1);
+  }
 }
 
 }  // namespace
 
+// A core's tile before is `cores` places back: for the head of a line it is in another line, and
+// for the first lines there is none.
 bool for_each_step_sample(const SubgraphPlan& plan, int cores, const StepClassVisitor& visit) {
-  StepBuilder builder(plan);
+  const bool down = goes_down(plan.walk.traversal().value_or(Traversal::kRaster));
+  const std::int64_t length = down ? plan.grid.rows : plan.grid.columns;
+  const auto lines = samples_of(down ? plan.grid.columns : plan.grid.rows, ceil_div(cores, length));
+  const auto places = samples_of(length, cores);
+  std::optional<StepBuilder> builder(plan);
   for (const SubgraphPlan::Phase& phase : plan.phases) {
-    for (const auto& [row, rows] : samples_of(plan.grid.rows)) {
-      for (const auto& [column, columns] : samples_of(plan.grid.columns)) {
-        const TilePlace place{0, row, column};
-        if (const std::int64_t before = plan.walk.position_of(place) - cores; before >= 0) {
-          if (const std::int64_t steps = builder.enter_tile(phase, plan.walk.at(before)))
-            builder.build(steps - 1);
-        }
-        for (const auto& [index, steps] : samples_of(builder.enter_tile(phase, place))) {
-          if (!visit(0, builder.build(index), plan.grid.planes * rows * columns * steps))
-            return false;
+    for (const auto& [line, lines_alike] : lines) {
+      for (const auto& [along, tiles_alike] : places) {
+        const std::int64_t position = line * length + along;
+        approach(plan, phase, position, cores, builder);
+        const std::int64_t tiles = plan.grid.planes * lines_alike * tiles_alike;
+        for (const auto& [index, steps] :
+             samples_of(builder->enter_tile(phase, plan.walk.at(position)), 1)) {
+          if (!visit(0, builder->build(index), tiles * steps)) return false;
         }
       }
     }

@@ -115,14 +115,18 @@ class TileSearch {
   }
 
  private:
-  // The last leader that really fits, with its exact score, unless `start` is better.
+  // Samples can mislead, so the last few leaders and `start` are costed exactly.
   RatedChoice confirmed(const std::optional<TileChoice>& start) {
+    if (start) leaders_.push_back(*start);
     RatedChoice best;
-    for (; !leaders_.empty() && !best.score.is_finite(); leaders_.pop_back())
-      best = {leaders_.back(), judge_.score(leaders_.back(), best.score.cycles)};
-    if (!start || start == best.choice) return best;
-    const Score of_start = judge_.score(*start, best.score.cycles);
-    return of_start.beats(best.score) ? RatedChoice{*start, of_start} : best;
+    tried_.clear();
+    for (; !leaders_.empty(); leaders_.pop_back()) {
+      if (best.score.is_finite() && tried_.size() >= (budget_.overrun() ? 2 : 4)) break;
+      if (!tried_.insert(leaders_.back()).second) continue;
+      const Score score = judge_.score(leaders_.back(), best.score.cycles);
+      if (score.beats(best.score)) best = {leaders_.back(), score};
+    }
+    return best;
   }
 
   Bytes space_for(const Granularity& tile) {
