@@ -34,6 +34,8 @@ add_library(tilesim_examples OBJECT EXCLUDE_FROM_ALL ${examples})
 tilesim_compile_options(tilesim_examples)
 target_link_libraries(tilesim_examples PRIVATE tilesim_library tilesim_models)
 
+add_subdirectory(fuzz)
+
 find_package(benchmark REQUIRED)
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(tilesim_bench ${benchmarks})

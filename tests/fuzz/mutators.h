@@ -1,0 +1,18 @@
+#pragma once
+
+#include <random>
+#include <string>
+
+// Changed bytes mostly make a file that no parser accepts. These keep the syntax, so that the
+// change reaches the code behind the parser.
+namespace tilesim::fuzz {
+
+using Random = std::minstd_rand;
+
+// Replaces a number with an awkward one, or a word with another word of the text.
+void mutate_text(std::string& text, Random& random);
+
+// Changes, repeats or removes one field of an ONNX model.
+void mutate_model(std::string& bytes, Random& random);
+
+}  // namespace tilesim::fuzz

@@ -1,0 +1,69 @@
+"""Usage: seed.py TILESIM FOLDER. Fills FOLDER/TARGET with first inputs, made of our examples."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx.parser
+
+SOURCE = Path(__file__).resolve().parents[2]
+EXAMPLES = SOURCE / "schedules"
+
+
+def models():
+    for line in Path(__file__).with_name("models.txt").read_text().splitlines():
+        if line.startswith("#"):
+            continue
+        inputs, nodes = line.split(" | ")
+        nodes = re.sub(r"(?<!value) = ((int64|float)\S* \{.*?\})", r" = Constant<value = \1>()", nodes)
+        head = '<ir_version: 10, opset_import: ["": 20]>'
+        text = f"{head} g ({inputs}) => (float y) {{ {nodes} }}"
+        yield onnx.parser.parse_model(text).SerializeToString()
+
+
+def without_comments(path):
+    return re.sub(r" *(#|//).*\n", "\n", path.read_text()).lstrip()
+
+
+def main(tilesim, folder):
+    def add(target, content):
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        counts[target] = counts.get(target, 0) + 1
+        path = folder / target / f"seed-{counts[target]}.{target}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def output_of(*words):
+        return subprocess.run([tilesim, *words], check=True, capture_output=True, text=True).stdout
+
+    counts = {}
+    add("sweep", "compute.rows+compute.cols=32,64,128")
+    add("sweep", "dram={model: flat, bandwidth: 1 GB/s}, {latency: 5 ns}")
+    for model in models():
+        workload = output_of("import", add("onnx", model))
+        path = add("workload", workload)
+        output_of("schedule", path, "--objective=analytic", "--time=0.1", "-o", folder / "s.yaml")
+        add("schedule", f"{workload}\n---\n{(folder / 's.yaml').read_text()}")
+    for path in sorted(EXAMPLES.glob("*.yaml")):
+        text = without_comments(path)
+        if "\nops:" in text and len(text) < 2000:
+            add("workload", text)
+        if workload := re.match(r"# For (\S+\.yaml):", path.read_text()):
+            add("schedule", f"{without_comments(EXAMPLES / workload[1])}\n---\n{text}")
+    for case in json.loads((SOURCE / "tests/data/contest/cases.json").read_text()):
+        add("workload", json.dumps(case["problem"]))
+        add("schedule", f"{json.dumps(case['problem'])}\n---\n{json.dumps(case['schedule'])}")
+    for path in sorted(SOURCE.glob("configs/*.yaml")):
+        add("config", without_comments(path))
+        add("sweep", re.sub(r"extends: (.*)", r"hw: [\1, npu]", without_comments(path)))
+        add("config", output_of("presets", path.stem))
+    for case in json.loads((SOURCE / "tests/data/dram/cases.json").read_text()):
+        for stream in case["pattern"]["streams"]:
+            stream.update({key: min(stream[key], 3) for key in ("rows", "tiles_x", "tiles_y")})
+        add("pattern", json.dumps(case["pattern"]))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
