@@ -40,7 +40,9 @@ void remove_drafts_on_fatal_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
     struct sigaction current {};
     sigaction(signal, nullptr, &current);
-    if (current.sa_handler == SIG_DFL) std::signal(signal, remove_drafts_and_die);
+    if (current.sa_handler != SIG_DFL) continue;
+    // Past `ulimit -f`, the write is to fail as it does on a full disk.
+    std::signal(signal, signal == SIGXFSZ ? SIG_IGN : remove_drafts_and_die);
   }
 }
 
@@ -71,6 +73,8 @@ OutputFile::OutputFile(const fs::path& target) : target_(target) {
   if (fs::exists(target, error)) {
     if (!fs::is_regular_file(target, error))
       cannot_write(target, "it is not a plain file; name one");
+    // A rename would replace it all the same.
+    if (access(target.c_str(), W_OK) != 0) cannot_write(target, std::strerror(errno));
     target_ = fs::canonical(target);  // so that a link stays a link
   }
   if (!target_.has_filename()) cannot_write(target, "it has no file name");
@@ -88,6 +92,8 @@ OutputFile::~OutputFile() {
 
 void OutputFile::commit() {
   std::error_code error;
+  if (const fs::file_status old = fs::status(target_, error); fs::exists(old))
+    fs::permissions(draft_, old.permissions(), error);
   fs::rename(draft_, target_, error);
   if (error) cannot_write(target_, error.message());
 }
