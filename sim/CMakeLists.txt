@@ -7,8 +7,8 @@ tilesim_layer(analytic USES lowering)
 tilesim_layer(search USES analytic)
 tilesim_layer(engine SYSTEMC USES lowering modules LINKS cereal::cereal)
 tilesim_layer(onnx USES workload LINKS onnx_proto)
-tilesim_layer(formats USES schedule hardware onnx LINKS nlohmann_json::nlohmann_json yaml-cpp
-              ${CSV_LIBRARY})
+tilesim_layer(formats USES schedule hardware onnx
+              LINKS Boost::headers nlohmann_json::nlohmann_json yaml-cpp ${CSV_LIBRARY})
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 tilesim_embed(tilesim_formats presets ${presets})

@@ -79,6 +79,19 @@ void read_traversal(const Field& field, Subgraph& subgraph) {
     subgraph.tile_order.push_back(tile.integer(-limits::kCount, limits::kCount));
 }
 
+// Tools add keys of their own. Outside the contest, a further list is more likely meant for us.
+void check_schedule_keys(const Field& root, const Workload& workload) {
+  const std::vector<std::string> keys{"version",           "subgraphs",        "granularities",
+                                      "tensors_to_retain", "traversal_orders", "subgraph_latencies",
+                                      "output_modes"};
+  root.refuse_misspelt_keys(keys);
+  for (const Field& entry : root.entries()) {
+    const std::string& key = entry.node().key;
+    if (!workload.contest && entry.is_list() && std::ranges::count(keys, keyword(key)) == 0)
+      entry.fail("unknown key '{}'; {}", key, suggestion(key, keys));
+  }
+}
+
 }  // namespace
 
 Schedule read_schedule(const Field& root, const Workload& workload) {
@@ -87,8 +100,7 @@ Schedule read_schedule(const Field& root, const Workload& workload) {
         "this is a workload, where a schedule was expected; the order is WORKLOAD, then SCHEDULE");
   }
   root.require_known_version();
-  root.refuse_misspelt_keys({"version", "subgraphs", "granularities", "tensors_to_retain",
-                             "traversal_orders", "subgraph_latencies", "output_modes"});
+  check_schedule_keys(root, workload);
   const Directory<OpId> ops(workload.ops, "op");
   const Directory<TensorId> tensors(workload.tensors, "tensor");
 

@@ -67,6 +67,19 @@ void require_known_keys(const Field& section, const std::string& prefix,
   }
 }
 
+// `null` removes what is inherited. YAML reads a section whose keys are all commented out, and a
+// forgotten value, as null too.
+void drop_blank_sections(Node& section, const std::string& prefix) {
+  for (Node& entry : section.children) {
+    const std::string path = prefix + keyword(entry.key);
+    if (entry.blank && (find_config_key(path) != nullptr || path == "extends"))
+      Field(entry, path)
+          .fail("it has no value; give one, or `null` for the default, or remove the line");
+    if (is_map(entry)) drop_blank_sections(entry, path + ".");
+  }
+  std::erase_if(section.children, [](const Node& entry) { return entry.blank; });
+}
+
 Node load_tree(const std::string& name, const std::filesystem::path& folder,
                std::vector<std::string>& chain);
 
@@ -74,6 +87,7 @@ Node extended(Node own, const std::filesystem::path& folder, std::vector<std::st
   const Field root(own);
   root.require_known_version();
   require_known_keys(root, "", {"version", "description", "extends"});
+  drop_blank_sections(own, "");
   Node tree{.kind = Node::Kind::kMap, .source = own.source};
   if (const std::optional<Field> parent = root.find("extends")) {
     const std::string& name = parent->text();

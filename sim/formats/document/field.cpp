@@ -9,6 +9,14 @@
 #include "sim/base/text.h"
 
 namespace tilesim {
+namespace {
+
+// YAML reads [1,024, 768] as three numbers, and some readers take 024 for octal.
+bool has_leading_zero(std::string_view text) {
+  return text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == text.npos;
+}
+
+}  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
   std::string digits(text.starts_with('+') ? text.substr(1) : text);
@@ -42,21 +50,28 @@ const std::string& Field::text() const {
   return node_->text;
 }
 
+std::optional<double> Field::as_number() const {
+  if (has_leading_zero(node_->text))
+    fail("'{:.60}' starts with 0; write numbers with no leading zero and no thousands separator",
+         node_->text);
+  return parse_number(node_->text);
+}
+
 double Field::number() const {
-  const std::optional<double> value = parse_number(node_->text);
+  const std::optional<double> value = as_number();
   if (!value) fail_expecting("a number");
   return *value;
 }
 
 double Field::number(double least, double most) const {
-  const std::optional<double> value = parse_number(node_->text);
+  const std::optional<double> value = as_number();
   if (!value || *value < least || *value > most)
     fail_expecting(fmt::format("a number from {:g} to {:g}", least, most));
   return *value;
 }
 
 std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
-  const std::optional<double> value = parse_number(node_->text);
+  const std::optional<double> value = as_number();
   if (!value || *value != std::floor(*value) || *value < static_cast<double>(least) ||
       *value > static_cast<double>(most)) {
     fail_expecting(
@@ -94,8 +109,9 @@ std::vector<Field> Field::items(std::size_t count, std::string_view meaning) con
   return items();
 }
 
+// Every value below the key gets a copy of the path, so a long key is cut.
 Field Field::child(const Node& entry) const {
-  return Field(entry, path_.empty() ? entry.key : path_ + "." + entry.key);
+  return Field(entry, fmt::format("{}{}{:.100}", path_, path_.empty() ? "" : ".", entry.key));
 }
 
 std::vector<Field> Field::entries() const {

@@ -62,6 +62,7 @@ class Field {
   [[noreturn]] void fail_with(std::string_view message) const;
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
   void check_keys(const std::vector<std::string>& keys, bool others_pass) const;
+  std::optional<double> as_number() const;
   Field child(const Node& entry) const;
 
   const Node* node_;

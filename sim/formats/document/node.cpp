@@ -18,6 +18,24 @@ bool is_json(const std::filesystem::path& path, std::string_view text) {
          (first != std::string_view::npos && (text[first] == '{' || text[first] == '/'));
 }
 
+// yaml-cpp takes some control characters for the end of the text, and does not know a lone CR as
+// the end of a line, so that a comment would swallow the rest.
+void require_plain_text(const std::filesystem::path& path, std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(text[at]);
+    if (letter >= ' ' || letter == '\t' || letter == '\n') continue;
+    const std::size_t next = letter == '\r' ? text.find_first_not_of('\r', at) : at;
+    if (next == text.npos) return;
+    if (text[next] != '\n') {
+      refuse("{}:{}: {}", path.string(), 1 + std::ranges::count(text.substr(0, at), '\n'),
+             letter == '\r' ? "a line ends in CR alone; save the file with LF or CRLF line ends"
+                            : "this is binary data, not JSON or YAML in UTF-8; check the order of "
+                              "the files. An ONNX model comes first, and its name ends in .onnx");
+    }
+    at = next;
+  }
+}
+
 }  // namespace
 
 bool names_yaml(const std::filesystem::path& path) {
@@ -40,8 +58,13 @@ Node* Node::find(std::string_view name) {
 
 Node read_document(const std::filesystem::path& path) {
   const std::string text = read_file(path, limits::kTextFileBytes);
+  const bool json = is_json(path, text);
+  const bool utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  if (json && utf16)
+    refuse("{}: is in UTF-16, which JSON forbids; save it as UTF-8", path.string());
+  if (!json && !utf16) require_plain_text(path, text);
   Node root =
-      is_json(path, text) ? parse_json(text, path.string()) : parse_yaml(text, path.string());
+      json && !text.empty() ? parse_json(text, path.string()) : parse_yaml(text, path.string());
   if (root.kind == Node::Kind::kNull)
     refuse("{}: the file is empty; check that it was saved", path.string());
   return root;

@@ -15,6 +15,7 @@ struct Node {
 
   Kind kind = Kind::kNull;
   bool quoted = false;
+  bool blank = false;     // a null that is not spelt out: nothing follows its key
   std::int32_t line = 0;  // from 1; 0 where the source has no lines
   std::shared_ptr<const std::string> source;
   std::string key;  // as written, if it is in a map

@@ -84,6 +84,8 @@ void TreeBuilder::add(Node node, Anchor anchor) {
       return;
     }
     node.key = std::move(frame.key.text);
+    // The parser places a missing value where the next thing starts.
+    node.blank = node.kind == Node::Kind::kNull && node.line > frame.key.line;
     node.line = frame.key.line;
   }
   frame.node.children.push_back(std::move(node));

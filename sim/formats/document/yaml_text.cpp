@@ -4,6 +4,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <sstream>
 
 #include "sim/base/error.h"
@@ -43,6 +44,12 @@ class YamlEvents final : public YAML::EventHandler {
   TreeBuilder& tree_;
 };
 
+// Text that is copied from a web page has no-break spaces, and a last line may lack its end.
+std::string with_plain_spaces(std::string_view text) {
+  if (text.find('\0') != text.npos) return std::string(text);  // UTF-16
+  return boost::replace_all_copy(std::string(text), "\u00A0", " ") + '\n';
+}
+
 // A list of numbers or names, and whatever is inside a list, goes on one line.
 void emit(YAML::Emitter& out, const Node& node, bool in_list) {
   if (node.kind == Node::Kind::kNull) {
@@ -66,7 +73,7 @@ void emit(YAML::Emitter& out, const Node& node, bool in_list) {
 }  // namespace
 
 Node parse_yaml(std::string_view text, const std::string& source) {
-  std::istringstream stream{std::string(text)};
+  std::istringstream stream{with_plain_spaces(text)};
   TreeBuilder tree(source);
   YamlEvents events(tree);
   try {
