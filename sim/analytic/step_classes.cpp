@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "sim/lowering/step_builder.h"
 
@@ -13,25 +14,25 @@ namespace tilesim {
 namespace {
 
 struct Loop {
-  std::int64_t length = 1;         // of one part, in elements
-  std::vector<std::int64_t> cuts;  // the indices at which a new run starts
+  std::int64_t length = 1;      // of one part, in elements
+  std::set<std::int64_t> cuts;  // the indices at which a new run starts
   bool never_repeats = false;
   bool last_is_apart = false;
 
   // Something `extent` long ends here, perhaps in a clipped part.
   void ends_at(std::int64_t extent) {
-    cuts.push_back(last_is_apart ? (extent - 1) / length : extent / length);
-    cuts.push_back(ceil_div(extent, length));
+    cuts.insert(last_is_apart ? (extent - 1) / length : extent / length);
+    cuts.insert(ceil_div(extent, length));
   }
 
   std::int64_t end_of_run(std::int64_t index, std::int64_t count, bool backwards) const {
     if (never_repeats) return index + 1;
-    std::int64_t end = count;
-    for (const std::int64_t cut : cuts) {
-      const std::int64_t place = backwards ? count - cut : cut;
-      if (place > index) end = std::min(end, place);
+    if (backwards) {
+      const auto passed = cuts.lower_bound(count - index);
+      return passed == cuts.begin() ? count : count - *std::prev(passed);
     }
-    return end;
+    const auto next = cuts.upper_bound(index);
+    return next == cuts.end() ? count : std::min(count, *next);
   }
 };
 

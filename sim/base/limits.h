@@ -40,6 +40,7 @@ inline constexpr std::int64_t kSweepPoints = 100'000;
 inline constexpr std::int64_t kSweepJobs = 512;
 
 inline constexpr std::int64_t kVerifyElements = std::int64_t{1} << 25;
-inline constexpr std::int64_t kVerifyMacs = std::int64_t{1} << 33;
+// Multiply-adds and vector operations.
+inline constexpr std::int64_t kVerifyOperations = 10'000'000'000;
 
 }  // namespace tilesim::limits

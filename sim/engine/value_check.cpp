@@ -80,12 +80,14 @@ void require_verifiable(const Workload& workload) {
   std::int64_t padded = 0;
   for (const auto& [base, span] : allocations) padded += span;
   const std::int64_t elements = std::max(logical, padded);
-  if (elements <= limits::kVerifyElements && workload.macs <= limits::kVerifyMacs) return;
+  double operations = 0;
+  for (const Op& op : workload.ops) operations += op.rule->whole_operations();
+  if (elements <= limits::kVerifyElements && operations <= limits::kVerifyOperations) return;
   refuse(
-      "--verify has a limit of {} elements and {} multiply-adds, and the workload has {} and {}; "
+      "--verify has a limit of {} elements and {} operations, and the workload has {} and {}; "
       "verify the schedule on smaller tensors",
-      with_commas(limits::kVerifyElements), with_commas(limits::kVerifyMacs), with_commas(elements),
-      with_commas(workload.macs));
+      with_commas(limits::kVerifyElements), with_commas(limits::kVerifyOperations),
+      with_commas(elements), with_commas(operations));
 }
 
 ValueStore seeded_inputs(const Workload& workload) {

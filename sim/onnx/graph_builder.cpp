@@ -54,7 +54,8 @@ ValuePtr fold(const Operator& rule, const std::string& type, const ValueList& in
   const bool invents_values = type == "opaque" || rule.holds_indices(1);
   const bool known =
       std::ranges::all_of(inputs, [](const ValuePtr& in) { return in->data.has_value(); });
-  if (invents_values || !known || !may_decide_a_shape(rule.result_shape(), dtype))
+  const bool quick = rule.whole_operations() <= 16 * kMostKnownValues;
+  if (invents_values || !known || !quick || !may_decide_a_shape(rule.result_shape(), dtype))
     return make_constant(rule.result_shape(), dtype);
   return make_constant(rule.result_shape(), dtype, evaluate_constant(rule, inputs, dtype));
 }

@@ -95,7 +95,10 @@ class GraphReader {
       OnnxNode node{.proto = proto, .caller = scope.caller, .opset = opset_};
       for (const std::string& input : proto.input()) node.inputs.push_back(scope.find(input));
       if (scope.caller == nullptr) node.stated_shape = shape_of_result(proto, 0);
+      if (++depth_ > limits::kNesting)
+        refuse("functions, branches and loops nest more than {} deep", limits::kNesting);
       const ValueList results = results_of(node, name, scope);
+      --depth_;
       for (int i = 0; i < std::min<int>(proto.output_size(), std::ssize(results)); ++i)
         scope.define(proto.output(i), results[i]);
     });
@@ -141,15 +144,12 @@ class GraphReader {
 
   ValueList call(const onnx::FunctionProto& function, const OnnxNode& node,
                  const std::string& name) {
-    if (++depth_ > limits::kNesting)
-      refuse("functions call each other more than {} deep", limits::kNesting);
     NameScope scope{.prefix = name + "/", .caller = &node};
     for (int i = 0; i < function.input_size(); ++i)
       scope.values[function.input(i)] = node.optional_input(i);
     for (const onnx::NodeProto& inner : function.node()) read_node(inner, scope);
     ValueList results;
     for (const std::string& output : function.output()) results.push_back(scope.find(output));
-    --depth_;
     return results;
   }
 

@@ -53,6 +53,8 @@ ValuePtr make_constant(Shape shape, DType dtype, std::optional<Numbers> data) {
 }
 
 ValuePtr make_sequence(ValueList items) {
+  if (std::ranges::any_of(items, [](const ValuePtr& item) { return !item->items.empty(); }))
+    refuse("it puts a sequence in a sequence, which is not supported; export the model without");
   return std::make_shared<GraphValue>(GraphValue{.items = std::move(items)});
 }
 

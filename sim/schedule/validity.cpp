@@ -17,7 +17,8 @@ class Validator {
       : workload_(workload),
         schedule_(schedule),
         fates_(workload.tensors.size()),
-        first_run_(workload.ops.size()) {
+        first_run_(workload.ops.size()),
+        inputs_in_dram_(workload.ops.size()) {
     for (std::size_t index = schedule.subgraphs.size(); index-- > 0;) {
       for (const OpId op : schedule.subgraphs[index].ops) first_run_[index_of(op)] = index;
     }
@@ -47,6 +48,7 @@ class Validator {
     bool in_dram = false;
     std::optional<std::size_t> ephemeral_in;
     std::optional<std::size_t> retained_by;
+    std::optional<TensorId> waits_for;  // of a view: what missing_source() last found
   };
 
   void error(std::string code, std::optional<std::size_t> subgraph, std::string message) {
@@ -62,13 +64,17 @@ class Validator {
       arrived.pop_back();
       if (std::exchange(fates_[index_of(tensor)].in_dram, true)) continue;
       for (const OpId id : workload_[tensor].consumers) {
-        const Op& op = workload_[id];
-        if (op.is_free &&
-            std::ranges::all_of(op.inputs, [&](TensorId input) { return in_dram(input); })) {
-          arrived.push_back(op.output);
-        }
+        if (workload_[id].is_free && !missing_input(id)) arrived.push_back(workload_[id].output);
       }
     }
+  }
+
+  // Nothing leaves DRAM, so the search goes on from where it last stopped.
+  std::optional<TensorId> missing_input(OpId id) {
+    const std::vector<TensorId>& inputs = workload_[id].inputs;
+    std::size_t& next = inputs_in_dram_[index_of(id)];
+    while (next < inputs.size() && in_dram(inputs[next])) ++next;
+    return next < inputs.size() ? std::optional(inputs[next]) : std::nullopt;
   }
 
   void check_subgraph(std::size_t index) {
@@ -114,11 +120,14 @@ class Validator {
   }
 
   // The tensor with storage of its own whose absence makes `tensor` unavailable.
-  TensorId missing_source(TensorId tensor) const {
+  TensorId missing_source(TensorId tensor) {
+    std::vector<TensorId> views;
     while (workload_[*workload_[tensor].producer].is_free) {
-      const std::vector<TensorId>& inputs = workload_[*workload_[tensor].producer].inputs;
-      tensor = *std::ranges::find_if_not(inputs, [&](TensorId input) { return in_dram(input); });
+      views.push_back(tensor);
+      const std::optional<TensorId> known = fates_[index_of(tensor)].waits_for;
+      tensor = known && !in_dram(*known) ? *known : *missing_input(*workload_[tensor].producer);
     }
+    for (const TensorId view : views) fates_[index_of(view)].waits_for = tensor;
     return tensor;
   }
 
@@ -175,6 +184,7 @@ class Validator {
   const Schedule& schedule_;
   std::vector<Fate> fates_;
   std::vector<std::optional<std::size_t>> first_run_;
+  std::vector<std::size_t> inputs_in_dram_;  // of each op, from its first on
   Diagnostics errors_;
 };
 

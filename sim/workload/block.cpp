@@ -1,5 +1,7 @@
 #include "sim/workload/block.h"
 
+#include <algorithm>
+
 namespace tilesim {
 
 Block::Block(const Box& box, double fill)
@@ -27,19 +29,26 @@ void Block::write(const View& view, std::span<double> memory) const {
   box_.for_each_index([&](const Index& index) { memory[view.offset_of(index)] = *value++; });
 }
 
+void Operands::add(int operand, const Block& block) {
+  blocks_.insert(std::ranges::upper_bound(blocks_, operand, {}, &Entry::operand),
+                 {operand, &block});
+}
+
+std::span<const Operands::Entry> Operands::blocks_of(int operand) const {
+  return {std::ranges::lower_bound(blocks_, operand, {}, &Entry::operand),
+          std::ranges::upper_bound(blocks_, operand, {}, &Entry::operand)};
+}
+
 double Operands::at(int operand, const Index& index) const {
-  for (const Entry& entry : blocks_) {
-    if (entry.operand == operand && entry.block->box().contains(index))
-      return entry.block->at(index);
+  for (const Entry& entry : blocks_of(operand)) {
+    if (entry.block->box().contains(index)) return entry.block->at(index);
   }
   return kMissingValue;
 }
 
 Block Operands::crop(int operand, const Box& box) const {
-  for (const Entry& entry : blocks_) {
-    if (entry.operand == operand) return entry.block->crop(box);
-  }
-  return Block(box, kMissingValue);
+  const std::span<const Entry> blocks = blocks_of(operand);
+  return blocks.empty() ? Block(box, kMissingValue) : blocks[0].block->crop(box);
 }
 
 }  // namespace tilesim

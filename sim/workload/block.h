@@ -39,7 +39,7 @@ class Block {
 // What an op may read: for each operand, the blocks that were delivered.
 class Operands {
  public:
-  void add(int operand, const Block& block) { blocks_.push_back({operand, &block}); }
+  void add(int operand, const Block& block);
   double at(int operand, const Index& index) const;
   // `box` of the first block of the operand.
   Block crop(int operand, const Box& box) const;
@@ -49,7 +49,9 @@ class Operands {
     int operand;
     const Block* block;
   };
-  std::vector<Entry> blocks_;
+  std::span<const Entry> blocks_of(int operand) const;
+
+  std::vector<Entry> blocks_;  // by operand
 };
 
 }  // namespace tilesim

@@ -64,6 +64,11 @@ class Operator {
   virtual std::optional<Index> place_of(int /*operand*/) const { return std::nullopt; }
 
   Range whole_reduction() const { return Range::between(0, reduction()); }
+  // Multiply-adds and vector operations together: a measure of how long evaluate() takes in all.
+  double whole_operations() const {
+    const Work all = work(whole_box(result_shape_), whole_reduction());
+    return static_cast<double>(all.macs) + static_cast<double>(all.vector_ops);
+  }
 
  protected:
   explicit Operator(Shape result_shape) : result_shape_(std::move(result_shape)) {

@@ -25,6 +25,18 @@ int packed_axis_of(const Workload& workload, TensorId id, int strided_axis) {
   return *packed;
 }
 
+void require_usable_tiling(const Tensor& tensor) {
+  if (!tensor.tiling) return;
+  const Box& whole = tensor.whole;
+  const double padded = static_cast<double>(whole.planes()) *
+                        static_cast<double>(round_up(whole.rows(), tensor.tiling->rows)) *
+                        static_cast<double>(round_up(whole.columns(), tensor.tiling->columns));
+  if (padded > limits::kTensorElements) {
+    refuse("in whole storage tiles it passes the limit of {} elements; use a smaller `tiling`",
+           with_commas(limits::kTensorElements));
+  }
+}
+
 class Placer {
  public:
   explicit Placer(Workload& workload) : workload_(workload), placed_(workload.tensors.size()) {}
@@ -136,7 +148,10 @@ void place_tensors(Workload& workload, const WorkloadSpec& spec) {
     const bool declared = index_of(id) < spec.tensors.size();
     const std::string& where = declared ? spec.tensors[index_of(id)].place
                                         : spec.ops[index_of(*workload[id].producer)].place;
-    at_place(fmt::format("{}: {}", where, workload.label(id)), [&] { placer.place(id); });
+    at_place(fmt::format("{}: {}", where, workload.label(id)), [&] {
+      require_usable_tiling(workload[id]);
+      placer.place(id);
+    });
   };
   for (const OpId op : workload.order) {
     for (const TensorId input : workload[op].inputs) place(input);

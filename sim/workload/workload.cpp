@@ -13,8 +13,10 @@
 namespace tilesim {
 namespace {
 
+// A long name is cut, since it may stand in a great many messages.
 std::string label_of(const Workload& workload, std::string_view kind, const std::string& name) {
-  return workload.contest ? fmt::format("{} {}", kind, name) : fmt::format("{} '{}'", kind, name);
+  return workload.contest ? fmt::format("{} {}", kind, name)
+                          : fmt::format("{} '{:.200}'", kind, name);
 }
 
 DType widest_operand(const Workload& workload, const Op& op) {

@@ -11,8 +11,8 @@ namespace {
 // rest.
 class Assembly final : public Rearrangement {
  public:
-  Assembly(Shape result, std::vector<Box> places, std::optional<double> fill)
-      : Rearrangement(std::move(result)), places_(std::move(places)), fill_(fill) {}
+  Assembly(Shape result, std::vector<Box> places, int axis, std::optional<double> fill)
+      : Rearrangement(std::move(result)), places_(std::move(places)), axis_(axis), fill_(fill) {}
 
   std::optional<Index> place_of(int operand) const override {
     if (fill_) return std::nullopt;
@@ -20,7 +20,8 @@ class Assembly final : public Rearrangement {
   }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
-    for (int operand = 0; operand < std::ssize(places_); ++operand) {
+    const int last = last_to_start_by(box[axis_].end() - 1);
+    for (int operand = last_to_start_by(box[axis_].begin); operand <= last; ++operand) {
       Box part = box.intersection(places_[operand]);
       if (part.empty()) continue;
       for (int axis = 0; axis < kMaxRank; ++axis) part[axis].begin -= places_[operand][axis].begin;
@@ -29,17 +30,24 @@ class Assembly final : public Rearrangement {
   }
 
  private:
+  // Or the first operand, if none has started.
+  int last_to_start_by(std::int64_t position) const {
+    const auto after =
+        std::partition_point(places_.begin() + 1, places_.end(),
+                             [&](const Box& place) { return place[axis_].begin <= position; });
+    return static_cast<int>(after - places_.begin()) - 1;
+  }
+
   double element(const Index& index, const Operands& operands) const override {
-    for (int operand = 0; operand < std::ssize(places_); ++operand) {
-      if (!places_[operand].contains(index)) continue;
-      Index source = index;
-      for (int axis = 0; axis < kMaxRank; ++axis) source[axis] -= places_[operand][axis].begin;
-      return operands.at(operand, source);
-    }
-    return fill_.value_or(0);
+    const int operand = last_to_start_by(index[axis_]);
+    if (!places_[operand].contains(index)) return fill_.value_or(0);
+    Index source = index;
+    for (int axis = 0; axis < kMaxRank; ++axis) source[axis] -= places_[operand][axis].begin;
+    return operands.at(operand, source);
   }
 
   std::vector<Box> places_;
+  int axis_;  // along which they follow each other
   std::optional<double> fill_;
 };
 
@@ -61,7 +69,7 @@ OperatorPtr make_concat(OpArguments& arguments) {
     places.back()[box_axis(shape, axis)].begin = static_cast<std::int32_t>(result[joined]);
     result[joined] += shape[joined];
   }
-  return std::make_shared<Assembly>(result, std::move(places), std::nullopt);
+  return std::make_shared<Assembly>(result, std::move(places), box_axis(first, axis), std::nullopt);
 }
 
 OperatorPtr make_pad(OpArguments& arguments) {
@@ -76,7 +84,8 @@ OperatorPtr make_pad(OpArguments& arguments) {
     place[box_axis(result, axis)].begin = static_cast<std::int32_t>(pads[axis]);
     result[axis] += pads[axis] + pads[rank + axis];
   }
-  return std::make_shared<Assembly>(result, std::vector{place}, arguments.number("value", 0));
+  return std::make_shared<Assembly>(result, std::vector{place}, kColumnAxis,
+                                    arguments.number("value", 0));
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include <numbers>
 #include <numeric>
 
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
 #include "sim/workload/ops/catalog.h"
 #include "sim/workload/ops/rearrangement.h"
 
@@ -29,6 +32,10 @@ class LookUp final : public Rearrangement {
     needs.push_back({1, indices});
     Box part = table_part(box);
     if (indices.elements().count() >= rows()) return needs.push_back({0, part});
+    if (indices.elements().count() > limits::kPiecesPerStep) {
+      refuse("one step looks up more than the limit of {} rows; use smaller tiles",
+             with_commas(limits::kPiecesPerStep));
+    }
     indices.for_each_index([&](const Index& index) {
       part[axis_] = {row_for(index), 1};
       needs.push_back({0, part});
