@@ -5,7 +5,7 @@ target_include_directories(tilesim_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tilesim_fuzz_targets PUBLIC tilesim_analytic tilesim_formats onnx_proto)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=fuzzer-no-link")
-  # These readers come without their layers, which would bring in the whole simulator.
+  # This reader comes without its layer, which would bring in the whole simulator.
   add_executable(tilesim_fuzz ${PROJECT_SOURCE_DIR}/sim/sweep/grid.cpp)
   target_include_directories(tilesim_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(tilesim_fuzz PRIVATE tilesim_fuzz_targets)

@@ -55,6 +55,9 @@ def main(tilesim, folder):
     for case in json.loads((SOURCE / "tests/data/contest/cases.json").read_text()):
         add("workload", json.dumps(case["problem"]))
         add("schedule", f"{json.dumps(case['problem'])}\n---\n{json.dumps(case['schedule'])}")
+    rows = "\n".join((SOURCE / "tests/data/h100/matmul.csv").read_text().splitlines()[:4])
+    add("spreadsheet", rows.replace("1024", '"1,024"'))
+    add("spreadsheet", rows.replace(",", ";").replace("1024", "1 024,0"))
     for path in sorted(SOURCE.glob("configs/*.yaml")):
         add("config", without_comments(path))
         add("sweep", re.sub(r"extends: (.*)", r"hw: [\1, npu]", without_comments(path)))

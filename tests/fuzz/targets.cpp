@@ -15,6 +15,7 @@
 #include "sim/formats/config/resolve.h"
 #include "sim/formats/pattern_file.h"
 #include "sim/formats/schedule_file.h"
+#include "sim/formats/spreadsheet.h"
 #include "sim/formats/workload_file.h"
 #include "sim/sweep/grid.h"
 #include "tests/fuzz/mutators.h"
@@ -145,6 +146,14 @@ void fuzz_sweep(std::string_view text) {
   expect(grid.at(grid.size() - 1).size() == grid.axes.size(), "a point lacks a value");
 }
 
+void fuzz_spreadsheet(std::string_view text) {
+  const Spreadsheet sheet(
+      path_of_file_with(text), [](const std::string& heading) { return heading == "cycles"; }, "");
+  for (const Node& row : sheet.rows()) {
+    for (const Field& cell : Field(row).entries()) parse_number(sheet.plain(cell).text);
+  }
+}
+
 struct Target {
   void (*run)(std::string_view);
   void (*mutate)(std::string&, Random&) = mutate_text;
@@ -152,9 +161,10 @@ struct Target {
 
 const Target& chosen_target() {
   static const std::map<std::string, Target> targets{
-      {"workload", {fuzz_workload}}, {"schedule", {fuzz_schedule}},
-      {"config", {fuzz_config}},     {"pattern", {fuzz_pattern}},
-      {"sweep", {fuzz_sweep}},       {"onnx", {fuzz_onnx, mutate_model}}};
+      {"workload", {fuzz_workload}},       {"schedule", {fuzz_schedule}},
+      {"config", {fuzz_config}},           {"pattern", {fuzz_pattern}},
+      {"spreadsheet", {fuzz_spreadsheet}}, {"sweep", {fuzz_sweep}},
+      {"onnx", {fuzz_onnx, mutate_model}}};
   const char* name = std::getenv("TILESIM_FUZZ");
   expect(name != nullptr && targets.contains(name), "TILESIM_FUZZ names no target");
   return targets.at(name);
