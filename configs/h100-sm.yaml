@@ -3,7 +3,7 @@
 clock: 1.8 GHz                    # measured: the mean over the reference runs
 dram:                             # here, the L2
   model: flat
-  bandwidth: 7000 B/cycle         # fitted, as h100's cache.bandwidth
+  bandwidth: 7067 B/cycle         # fitted, as h100's cache.bandwidth
   latency: 332.1 cycles           # fitted
 scratchpad:
   capacity: 228 KiB               # data sheet: shared memory

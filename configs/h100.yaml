@@ -5,14 +5,14 @@ cores: 132                  # data sheet
 cache:
   capacity: 25 MiB          # data sheet: half of 50 MiB, since both partitions keep a shared line
   line: 64 B                # measured: the piece in which copy.csv's narrow tiles miss
-  bandwidth: 7000 B/cycle   # fitted
+  bandwidth: 7067 B/cycle   # fitted
   latency: 332.1 cycles     # fitted, as h100-sm's dram.latency
-  streams: 132              # fitted
+  streams: 132              # data sheet: one for each SM
   start: cold
 dram:
-  bandwidth: 1450 B/cycle   # fitted; the data sheet's peak is 1,860
-  latency: 550 cycles       # fitted: what a miss adds
-  streams: 30               # fitted
+  bandwidth: 1500 B/cycle   # measured: what copy.csv sustains; the data sheet's peak is 1,860
+  latency: 621.1 cycles     # fitted: what a miss adds
+  streams: 36               # fitted
 interconnect:               # assumed: a retained tile reaches another SM as fast as the L2 would
-  bandwidth: 7000 B/cycle
+  bandwidth: 7067 B/cycle
   latency: 332.1 cycles

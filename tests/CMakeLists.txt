@@ -21,6 +21,7 @@ endfunction()
 
 tilesim_tests(models/common unit tilesim_common)
 tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)
+tilesim_tests(models/cache unit tilesim_engine)
 tilesim_tests(sim/search unit tilesim_search tilesim_formats)
 tilesim_tests(sim/onnx unit tilesim_formats onnx)
 tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)

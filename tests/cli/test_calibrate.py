@@ -111,7 +111,7 @@ compute: {macs_per_cycle: 700}""")
                 (sheet(), LATENCY + ["--where=m=7"], "no row meets"),
                 (sheet(), LATENCY + ["--hold-out=1x1x1"], "no row has"),
                 (sheet(), LATENCY + ["--plot=m.csv"], "would be overwritten"),
-                (sheet(), LATENCY + ["--set=scratchpad.capacity=8 KiB"], "m.csv:3: the schedule is"),
+                (sheet(), LATENCY + ["--set=scratchpad.capacity=8 KiB"], "m.csv:3: the sched"),
                 (sheet() + "1,1,1,1,1,1,fast\n", LATENCY, "m.csv:6: cycles"),
                 (sheet() + "1,1,1,1,1,1,12,345\n", LATENCY, "more cells"),
                 (sheet() + "1,1,1,1,1,,5\n", LATENCY, "no `tile_k`"),

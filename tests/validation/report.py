@@ -1,0 +1,96 @@
+"""Prints the errors on all reference data as Markdown tables, and draws them into a folder."""
+
+import sys
+from pathlib import Path
+from typing import Callable
+
+from matplotlib.figure import Figure
+from reference import (HELD_OUT, Result, Row, dram_case, grouped, h100_case, h100_preset,
+                       mean_error, ranking_loss, read_csv, read_dram_cases, run_all, shape,
+                       systolic_case)
+
+Groups = dict[str, list[Result]]
+Column = tuple[str, Callable[[list[Result]], str]]
+
+ERRORS: list[Column] = [
+    ("rows", lambda results: str(len(results))),
+    ("mean error", lambda results: f"{mean_error(results):.1%}"),
+    ("worst", lambda results: f"{max(result.error() for result in results):.0%}"),
+    ("roofline's mean error", lambda results: f"{mean_error(results, 'roofline'):.1%}"),
+]
+RANKING: list[Column] = [
+    ("first choice loses", lambda results: f"{ranking_loss(results):.1%}"),
+    ("roofline's loses", lambda results: f"{ranking_loss(results, 'roofline'):.1%}"),
+]
+BURSTS: Column = ("exact bursts", lambda results: str(sum(r.exact_bursts for r in results)))
+
+
+def print_table(title: str, groups: Groups, columns: list[Column]) -> None:
+    lines = [[title, *(name for name, _ in columns)]]
+    lines += [[name, *(cell(results) for _, cell in columns)] for name, results in groups.items()]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    for first, *figures in lines:
+        print("|", " | ".join([first.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]), "|")
+    print(flush=True)
+
+
+def draw(path: Path, groups: Groups, measured: str) -> None:
+    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    for panel, model in zip(panels, ("simulated", "roofline")):
+        for name, results in groups.items():
+            panel.loglog([result.measured for result in results],
+                         [getattr(result, model) for result in results],
+                         "o", markersize=3, alpha=0.6,
+                         label=f"{name}: {mean_error(results, model):.1%}")
+        anywhere = results[0].measured
+        panel.axline((anywhere, anywhere), (2 * anywhere, 2 * anywhere), color="grey", linewidth=1)
+        panel.set(xlabel=measured, ylabel=f"{model} cycles")
+        panel.legend(title="mean error", loc="upper left", fontsize="small")
+    figure.savefig(path, dpi=90)
+    print(f"Drew {path}", file=sys.stderr)
+
+
+def machine(row: Row) -> str:
+    return f"{row['cores']} SM{'' if row['cores'] == '1' else 's'}, {row['cache']}"
+
+
+def machine_and_use(row: Row) -> str:
+    is_held_out = shape(row) in HELD_OUT[h100_preset(row)]
+    return f"{machine(row)}, {'held-out' if is_held_out else 'fitted'} shapes"
+
+
+def report_dram(folder: Path) -> None:
+    everything = []
+    for name in ("held_out.json", "cases.json"):
+        results = run_all(dram_case, read_dram_cases(name))
+        devices = grouped(results, lambda row: str(row["device"]))
+        print_table(name, {**devices, "all": results}, [*ERRORS, BURSTS])
+        everything += results
+    draw(folder / "dram.png", grouped(everything, lambda row: str(row["device"])),
+         "DRAMsim3's cycles")
+
+
+def report_systolic() -> None:
+    results = run_all(systolic_case, read_csv("systolic.csv"))
+    print_table("systolic.csv", grouped(results, lambda row: str(row["dataflow"])), ERRORS)
+
+
+def report_h100(folder: Path) -> None:
+    matmuls = run_all(h100_case, read_csv("h100/matmul.csv"))
+    print_table("matmul.csv", grouped(matmuls, machine_and_use), ERRORS + RANKING)
+    by_shape = grouped(matmuls, lambda row: f"{machine(row)}, {shape(row)}")
+    print_table("matmul.csv by shape", by_shape, ERRORS + RANKING)
+    draw(folder / "h100-matmul.png", grouped(matmuls, machine), "measured cycles")
+    copies = grouped(run_all(h100_case, read_csv("h100/copy.csv")), machine)
+    print_table("copy.csv", copies, ERRORS)
+    draw(folder / "h100-copy.png", copies, "measured cycles")
+
+
+if __name__ == "__main__":
+    plots = Path(sys.argv[1])
+    plots.mkdir(parents=True, exist_ok=True)
+    report_dram(plots)
+    report_systolic()
+    report_h100(plots)
