@@ -132,6 +132,7 @@ class Predictor {
 
 Config with_starting_values(const Config& config, const std::vector<FitKey>& keys) {
   std::vector<std::string> assignments;
+  assignments.reserve(keys.size());
   for (const FitKey& key : keys) assignments.push_back(key.assignment_at(key.start()));
   return config.with(assignments);
 }
