@@ -184,8 +184,8 @@ class Adviser {
     if (tiles % in_.hardware.cores == 0)
       return "has cores that finish well before others: use smaller tiles of equal size";
     return fmt::format(
-        "deals {} to {} cores, so {} of them idle in the last wave: choose tiles whose number is a "
-        "multiple of {}",
+        "deals {} to {} cores, so {} of them idle in the last wave, in the roofline too: choose "
+        "tiles whose number is a multiple of {}",
         counted(tiles, "tile"), in_.hardware.cores, in_.hardware.cores - tiles % in_.hardware.cores,
         in_.hardware.cores);
   }

@@ -41,7 +41,7 @@ std::vector<Finding> findings(const Workload& workload, const Schedule& schedule
     finding.message = fmt::format(
         "Subgraph {} {}.", finding.subgraph,
         advice(finding.cause, {workload, schedule.subgraphs[finding.subgraph], hardware, *worst}));
-    if (others > 0) {
+    if (cost(*worst) < finding.cycles * 0.99) {
       finding.message +=
           fmt::format(" It has {:.0f}% of this cost; the rest is in {}.",
                       100 * (cost(*worst) / finding.cycles), counted(others, "other subgraph"));

@@ -20,7 +20,7 @@ constexpr Cycles kStepOverhead{100};
 constexpr Bytes kSharedStepTraffic{1024};
 
 struct TileEstimate {
-  double traffic = 0;  // bytes, of the busiest core
+  double traffic = 0;  // bytes
   Cycles time;
   Bytes working_set;
 };
@@ -53,7 +53,10 @@ TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) 
   };
   for_each_step_sample(plan, hardware.cores, add);
   const double share = busiest_share(plan, hardware.cores);
-  return {total.traffic * share, total.time * share + unhidden, total.working_set};
+  total.time = total.time * share + unhidden;
+  // Cores share the memory, so what one saves by smaller tiles the others pay for.
+  if (hardware.cores > 1) total.time += Cycles(total.traffic / hardware.chip_bandwidth().count());
+  return total;
 }
 
 class TileChooser {
@@ -146,8 +149,11 @@ class TileChooser {
     // Halos make the traffic of an image's tilings differ by a little, which is worth no time.
     double enough = result().is_image ? HUGE_VAL : 0;
     for (const Choice& choice : found) enough = std::min(enough, 1.1 * choice.estimate.traffic);
+    // The least traffic would leave all cores but one idle.
+    if (hardware_.cores > 1) enough = HUGE_VAL;
     std::ranges::stable_sort(found, {}, [&](const Choice& choice) {
-      return std::tuple(std::max(choice.estimate.traffic, enough), choice.estimate.time);
+      const std::int64_t run = result().is_image ? choice.granularity.h : choice.granularity.w;
+      return std::tuple(std::max(choice.estimate.traffic, enough), choice.estimate.time, -run);
     });
     return found;
   }

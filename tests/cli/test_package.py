@@ -80,7 +80,7 @@ class Package(unittest.TestCase):
         self.assertLess(float(best.split()[-2]), float(first.split()[-2]))
 
     def test_a_foreign_initiator_uses_its_dram(self):
-        # 1 + CL + burst = 27 clocks of 630 ps; tRCD more if the row is closed, and tRP if it is another.
+        # 1 + CL + burst = 27 clocks of 630 ps; tRCD more for a closed row, and tRP for another.
         output = self.build_and_run("foreign-initiator")
         self.assertIn(f"open row:    {27 * 630} ps", output)
         self.assertIn(f"closed row:  {49 * 630} ps", output)
