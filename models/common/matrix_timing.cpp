@@ -52,4 +52,17 @@ Cycles mma_cycles(const Product& tile, double macs_per_cycle, const Product& pro
   return Cycles(static_cast<double>(count) * padded / macs_per_cycle);
 }
 
+Cycles product_cycles(const ComputeParameters& unit, const Product& tile, const Product& product,
+                      std::int64_t count) {
+  switch (unit.model) {
+    case ComputeModel::kSystolic:
+      return systolic_cycles(unit.systolic, product, count);
+    case ComputeModel::kMma:
+      return mma_cycles(tile, unit.macs_per_cycle, product, count);
+    case ComputeModel::kCost:  // the workload states its times
+      break;
+  }
+  return {};
+}
+
 }  // namespace tilesim

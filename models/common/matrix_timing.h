@@ -15,4 +15,8 @@ Cycles systolic_streaming_cycles(const SystolicParameters& array, const Product&
 Cycles mma_cycles(const Product& tile, double macs_per_cycle, const Product& product,
                   std::int64_t count);
 
+// One of those two, by the unit's model. `tile` counts only for `mma`.
+Cycles product_cycles(const ComputeParameters& unit, const Product& tile, const Product& product,
+                      std::int64_t count);
+
 }  // namespace tilesim

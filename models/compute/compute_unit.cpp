@@ -80,9 +80,7 @@ Cycles ComputeUnit::duration_of(const Stage& stage) const {
   if (parameters_.model == ComputeModel::kCost) return stage.stated;
   if (stage.unit == Unit::kVector)
     return Cycles(static_cast<double>(ceil_div(stage.count, parameters_.lanes)));
-  if (parameters_.model == ComputeModel::kSystolic)
-    return systolic_cycles(parameters_.systolic, stage.product, stage.count);
-  return mma_cycles(stage.instruction_tile, parameters_.macs_per_cycle, stage.product, stage.count);
+  return product_cycles(parameters_, stage.instruction_tile, stage.product, stage.count);
 }
 
 Cycles ComputeUnit::port_done(Bytes bytes, Cycles asked) {

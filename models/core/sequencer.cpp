@@ -37,7 +37,11 @@ void Sequencer::wake() {
   for (const Alarm& answer : answers_) handle(answer);
   answers_.clear();
   while (const std::optional<Alarm> alarm = alarms_.pop_due()) handle(*alarm);
-  while (dispatch_oldest() || admit_next()) {
+  dispatch_ready();
+  if (admit_next()) {
+    dispatch_ready();
+    // One step at a time, so that no core's loads run far ahead of another's at the same instant.
+    if (has_buffer_for_next()) answered_.notify(sc_core::SC_ZERO_TIME);
   }
   if (program_ == nullptr || next_ != nullptr || in_flight_ > 0) return;
   scratchpad_.release(held_space_);
@@ -104,10 +108,13 @@ void Sequencer::fetch(Flight* before) {
   flight.is_loading = flight.has_output_space = flight.has_run = flight.waited_for_space = false;
 }
 
+bool Sequencer::has_buffer_for_next() const {
+  return next_ != nullptr &&
+         (parameters_.lockstep ? in_flight_ == 0 : buffers_in_use_ < parameters_.buffers);
+}
+
 bool Sequencer::admit_next() {
-  if (next_ == nullptr ||
-      (parameters_.lockstep ? in_flight_ > 0 : buffers_in_use_ == parameters_.buffers))
-    return false;
+  if (!has_buffer_for_next()) return false;
   Flight& flight = *next_;
   const Bytes space = flight.command.new_slice_space;
   if (!leaves_room_for_outputs(space) || !scratchpad_.try_claim(space)) {
@@ -141,6 +148,11 @@ bool Sequencer::leaves_room_for_outputs(Bytes space) const {
     ahead += command.new_slice_space;
   }
   return true;
+}
+
+void Sequencer::dispatch_ready() {
+  while (dispatch_oldest()) {
+  }
 }
 
 bool Sequencer::dispatch_oldest() {

@@ -59,8 +59,10 @@ class Sequencer : public sc_core::sc_module {
   void handle(const Alarm& alarm);
 
   void fetch(Flight* before);
+  bool has_buffer_for_next() const;
   bool admit_next();
   bool leaves_room_for_outputs(Bytes space) const;
+  void dispatch_ready();
   bool dispatch_oldest();
   bool claim_output_space(Flight& flight);
   bool claims_output_space(const StepCommand& command) const;

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <stdexcept>
-
+#include "sim/analytic/step_classes.h"
 #include "sim/base/text.h"
 #include "sim/lowering/demand.h"
-#include "sim/lowering/step_stream.h"
+#include "sim/lowering/step_builder.h"
 
 namespace tilesim {
 namespace {
@@ -34,6 +33,7 @@ std::string describe_step(const SubgraphPlan& plan, const Step& step, std::size_
   for (const Piece& slice : step.slices) add("input", slice.tensor, slice.box);
 
   const char* remedy = plan.held.empty() ? "Lower w, h or k" : "Retain less, or lower w, h or k";
+  if (plan.granularity == Granularity{}) remedy = "Fuse less, or raise scratchpad.capacity";
   if (plan.held_space.bytes >= hardware.working_set_limit) remedy = "Retain less";
   return fmt::format(
       "step {} of tile {} in subgraph {} needs {}, and the scratchpad holds {}. Resident: {}. {}",
@@ -45,15 +45,14 @@ std::string describe_step(const SubgraphPlan& plan, const Step& step, std::size_
 }  // namespace
 
 Diagnostic out_of_memory(const SubgraphPlan& plan, std::size_t subgraph, const Hardware& hardware) {
-  for (int core = 0; core < hardware.cores; ++core) {
-    StepStream steps(plan, core, hardware.cores);
-    while (const Step* step = steps.next()) {
-      if (working_set(plan, *step, hardware).bytes <= hardware.working_set_limit) continue;
-      return {Severity::kError, "out-of-memory", subgraph,
-              describe_step(plan, *step, subgraph, hardware)};
-    }
-  }
-  throw std::logic_error("no step is too large for the scratchpad");
+  Diagnostic fault{Severity::kError, "out-of-memory", subgraph};
+  const auto fits = [&](int /*core*/, const Step& step, std::int64_t /*times*/) {
+    if (working_set(plan, step, hardware).bytes <= hardware.working_set_limit) return true;
+    fault.message = describe_step(plan, step, subgraph, hardware);
+    return false;
+  };
+  for_each_step_class(plan, regularity_of(plan.workload, plan.fusion), hardware.cores, fits);
+  return fault;
 }
 
 Diagnostic never_fits(const Workload& workload, OpId op, Bytes needed, const Hardware& hardware) {

@@ -6,7 +6,7 @@
 
 namespace tilesim {
 
-// Names the first step of a subgraph that does not fit, and what is resident in it.
+// Names a step of a subgraph that does not fit, and what is resident in it.
 Diagnostic out_of_memory(const SubgraphPlan& plan, std::size_t subgraph, const Hardware& hardware);
 
 // For an op that needs so much with the smallest of tiles.

@@ -69,7 +69,7 @@ SubgraphCost CostSum::total() const {
 
 SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware) {
   CostSum sum(plan, hardware);
-  for (int core = 0; core < std::min<std::int64_t>(hardware.cores, plan.walk.length()); ++core) {
+  for (int core = 0; core < plan.busy_cores(hardware.cores); ++core) {
     StepStream steps(plan, core, hardware.cores);
     while (const Step* step = steps.next()) sum.add(core, *step, 1);
   }

@@ -49,6 +49,7 @@ class CostSum {
 };
 
 // Step by step: the definition that closed_form_cost() is held to.
+// This makes every step: it is the definition, which tests hold closed_form_cost() to.
 SubgraphCost cost_subgraph(const SubgraphPlan& plan, const Hardware& hardware);
 
 }  // namespace tilesim

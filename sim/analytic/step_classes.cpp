@@ -165,9 +165,10 @@ class ClassWalk {
 
 bool for_each_step_class(const SubgraphPlan& plan, const Regularity& regularity, int cores,
                          const StepClassVisitor& visit) {
+  if (plan.fusion.outputs().empty()) return true;  // it had only free ops
   if (regularity.holds && cores == 1 && plan.walk.traversal() && outputs_share_planes(plan))
     return ClassWalk(plan, regularity, visit).by_classes_of_tiles();
-  for (int core = 0; core < std::min<std::int64_t>(cores, plan.walk.length()); ++core) {
+  for (int core = 0; core < plan.busy_cores(cores); ++core) {
     if (!ClassWalk(plan, regularity, visit).tile_by_tile(core, cores)) return false;
   }
   return true;

@@ -14,7 +14,7 @@ template <class Work>
 auto with_public_errors(Work&& work) {
   try {
     return work();
-  } catch (const InputError& error) {
+  } catch (const std::runtime_error& error) {
     throw Error(error.what());
   }
 }
@@ -71,7 +71,7 @@ Simulator Simulator::from_file(const std::string& path, const std::string& hardw
 Simulator Simulator::from_text(const std::string& text, const std::string& hardware,
                                const std::vector<std::string>& settings) {
   return with_public_errors([&] {
-    const Node root = parse_yaml(text, "the workload");
+    const Node root = parse_document(text, "the workload");
     return Simulator(
         std::make_shared<Job>(Job{setup_of(read_workload(Field(root)), hardware, settings)}));
   });
@@ -86,8 +86,12 @@ std::vector<std::string> Simulator::tensor_names() const {
 Plan Simulator::load_schedule(const std::string& path) const {
   Plan plan =
       with_public_errors([&] { return plan_of(tilesim::load_schedule(path, job_->workload)); });
-  // What is left of a subgraph that had only free ops.
-  std::erase_if(plan, [](const PlannedSubgraph& group) { return group.ops.empty(); });
+  // A subgraph of only free ops has lost them, and any free op stands for them.
+  const std::vector<Op>& ops = job_->workload.ops;
+  for (PlannedSubgraph& subgraph : plan) {
+    if (subgraph.ops.empty())
+      subgraph.ops = {static_cast<int>(std::ranges::find_if(ops, &Op::is_free) - ops.begin())};
+  }
   return plan;
 }
 
@@ -115,6 +119,7 @@ Evaluation Simulator::simulate(const Plan& plan, const SimulateOptions& options)
         tilesim::check(job_->workload, schedule, job_->hardware, options.strict);
     Evaluation evaluation = evaluation_of(verdict);
     if (!evaluation.valid) return evaluation;
+    require_simulable(verdict.cycles());
     Explainer explainer(job_->hardware, verdict);
     SimulationOptions how{.verify = options.verify};
     if (options.explain) how.observers.push_back(&explainer);

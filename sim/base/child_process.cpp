@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <mutex>
 #include <system_error>
 
 #include "sim/base/error.h"
@@ -67,6 +68,10 @@ bool answers_in_time(int channel, const std::function<bool()>& must_stop) {
 }  // namespace
 
 ChildProcess::ChildProcess(const std::function<std::string()>& work) {
+  // Another thread's child must not inherit our end of the pipe, or ours would seem to last as
+  // long.
+  static std::mutex forking;
+  std::unique_lock lock(forking);
   std::array<int, 2> channel{};
   if (pipe2(channel.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "pipe");
@@ -74,7 +79,10 @@ ChildProcess::ChildProcess(const std::function<std::string()>& work) {
   const pid_t parent = getpid();
   child_ = fork();
   const int fork_error = errno;
-  if (child_ == 0) be_child(work, channel[1], parent);
+  if (child_ == 0) {
+    lock.unlock();
+    be_child(work, channel[1], parent);
+  }
   close(channel[1]);
   channel_ = channel[0];
   if (child_ > 0) return;

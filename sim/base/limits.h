@@ -21,6 +21,8 @@ inline constexpr std::int64_t kPack = 4096;
 // Any total of bytes, elements or multiply-adds. It leaves 64-bit sums room for one more term.
 inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
 inline constexpr std::int64_t kSteps = 1'000'000'000;
+// The kernel counts a million ticks to a cycle, in 63 bits.
+inline constexpr double kSimulatedCycles = 9e12;
 inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
 inline constexpr std::int64_t kPatternBursts = 1'000'000'000;
 inline constexpr std::int64_t kCores = 4096;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/base/text.h"
+#include "sim/report/figures.h"
 #include "sim/report/table.h"
 
 namespace tilesim {

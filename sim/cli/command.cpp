@@ -17,8 +17,6 @@ namespace {
 
 namespace po = boost::program_options;
 
-std::string long_name(const Option& option) { return option.name.substr(0, option.name.find(',')); }
-
 po::options_description describe(const Command& command) {
   po::options_description description("Options", 100);
   for (const Option& option : command.options + Options{{"help,h", "", "show this help"}}) {
@@ -53,7 +51,7 @@ std::vector<po::option> parse_words(const Command& command, const std::vector<st
     return po::command_line_parser(words).options(description).style(style).run().options;
   } catch (const po::unknown_option& error) {
     std::vector<std::string> names;
-    for (const Option& option : command.options) names.push_back("--" + long_name(option));
+    for (const Option& option : command.options) names.push_back("--" + option.long_name());
     const std::string given = error.get_option_name().substr(0, error.get_option_name().find('='));
     refuse("unknown option '{}'; {}", given, suggestion(given, names));
   } catch (const po::error& error) {
@@ -68,6 +66,11 @@ Node option_node(const std::string& name, const std::string& text) {
 }
 
 }  // namespace
+
+std::int64_t integer_of(const std::string& option, const std::string& text, std::int64_t least,
+                        std::int64_t most) {
+  return Field(option_node(option, text)).integer(least, most);
+}
 
 Options operator+(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -89,8 +92,7 @@ std::optional<double> Arguments::number(const std::string& name, double least, d
 
 std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int64_t least,
                                                std::int64_t most) const {
-  return has(name) ? std::optional(Field(option_node(name, *text(name))).integer(least, most))
-                   : std::nullopt;
+  return has(name) ? std::optional(integer_of(name, *text(name), least, most)) : std::nullopt;
 }
 
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) try {
@@ -101,8 +103,8 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     values.insert(values.end(), given.value.begin(), given.value.end());
   }
   for (const Option& option : command.options) {
-    if (!option.repeatable && arguments.all(long_name(option)).size() > 1)
-      refuse("--{} is given twice; keep one", long_name(option));
+    if (!option.repeatable && arguments.all(option.long_name()).size() > 1)
+      refuse("--{} is given twice; keep one", option.long_name());
   }
   if (!arguments.has("help")) require_operands(command, arguments.operands);
   return arguments;

@@ -1,18 +1,12 @@
 #include "sim/cli/inputs.h"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "sim/base/error.h"
 #include "sim/base/files.h"
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
-#include "sim/cli/progress_bar.h"
-#include "sim/engine/platform.h"
-#include "sim/formats/schedule_file.h"
 #include "sim/formats/workload_file.h"
-#include "sim/report/results_json.h"
-#include "sim/report/results_text.h"
-#include "sim/search/plain_schedule.h"
 
 namespace tilesim {
 namespace {
@@ -23,8 +17,8 @@ OnnxOptions onnx_options_of(const Arguments& arguments) {
     const std::size_t equals = binding.rfind('=');
     if (equals == 0 || equals == std::string::npos)
       refuse("--dim {}: write it as NAME=SIZE, such as --dim batch=8", binding);
-    const Arguments size{.options = {{"dim", {binding.substr(equals + 1)}}}};
-    options.dims[binding.substr(0, equals)] = *size.integer("dim", 0, limits::kExtent);
+    options.dims[binding.substr(0, equals)] =
+        integer_of("dim", binding.substr(equals + 1), 0, limits::kExtent);
   }
   return options;
 }
@@ -42,7 +36,7 @@ Options hardware_options() {
 Options workload_options() {
   return {
       {"dtype", "TYPE",
-       "the element type of all tensors but indices and masks, such as bf16 or int8"},
+       "the element type of all but int32, int64 and bool tensors, such as bf16 or int8"},
       {"dim", "NAME=SIZE", "the size of a dynamic dimension of an ONNX model; repeatable", true},
       {"copy-unknown-ops", "", "treat each unknown ONNX op as a copy, and say so in the results"}};
 }
@@ -75,41 +69,12 @@ std::vector<std::string> schedule_paths(const Arguments& arguments) {
   return {arguments.operands.begin() + 1, arguments.operands.end()};
 }
 
-Results check_schedule(const Inputs& inputs, const std::string& path, const Arguments& arguments) {
-  const Workload& workload = inputs.setup.workload;
-  const Hardware& hardware = inputs.setup.hardware;
-  Results results{
-      workload, hardware, inputs.name, path,
-      path.empty() ? plain_schedule(workload, hardware) : load_schedule(path, workload)};
-  results.verdict = at_place(path.empty() ? inputs.name : path, [&] {
-    return check(workload, results.schedule, hardware, arguments.has("strict"));
-  });
-  return results;
-}
-
-void simulate_schedule(Results& results, SimulationOptions options) {
-  if (!results.verdict.valid()) return;
-  if (results.verdict.cycles() > kLongestRun) {
-    refuse(
-        "{}: the run would take about {:.3g} cycles, and the limit on simulated time is {:.0e}; "
-        "`tilesim check` has no such limit",
-        results.workload_name, results.verdict.cycles().count(), kLongestRun.count());
-  }
-  ProgressBar bar("simulating");
-  options.progress = [&, steps = static_cast<double>(results.verdict.steps())](std::int64_t begun) {
-    bar.show(static_cast<double>(begun) / steps);
-  };
-  results.run = simulate(results.workload, results.schedule, results.hardware, options);
-}
-
-void print_results(const Results& results, const Arguments& arguments) {
-  fmt::print("{}",
-             arguments.has("json") ? json_text(results_json(results)) : results_text(results));
-}
-
 void require_no_input_at(const std::string& output, const Arguments& arguments) {
   for (const std::string& operand : arguments.operands) require_distinct(output, operand);
-  for (const std::string& config : arguments.all("hw")) require_distinct(output, config);
+  for (const std::string& name : arguments.all("hw")) {
+    const Config config = Config::load(name);
+    for (const std::string& file : config.files()) require_distinct(output, file);
+  }
 }
 
 }  // namespace tilesim

@@ -4,9 +4,7 @@
 #include <string>
 
 #include "sim/cli/command.h"
-#include "sim/engine/simulate.h"
 #include "sim/formats/config/resolve.h"
-#include "sim/report/results.h"
 
 // What the commands share: their common options, and the files that those name.
 namespace tilesim {
@@ -33,15 +31,7 @@ struct Inputs {
 // The operands after the first, or one empty path, which stands for the plain schedule.
 std::vector<std::string> schedule_paths(const Arguments& arguments);
 
-Results check_schedule(const Inputs& inputs, const std::string& path, const Arguments& arguments);
-
-// Fills in `results.run` if the schedule is valid, with a progress bar if that takes long.
-void simulate_schedule(Results& results, SimulationOptions options);
-
-// As text or as JSON.
-void print_results(const Results& results, const Arguments& arguments);
-
-// Refuses to let `output` replace an operand or the --hw file.
+// Refuses to let `output` replace an operand or a file of the --hw config.
 void require_no_input_at(const std::string& output, const Arguments& arguments);
 
 }  // namespace tilesim

@@ -5,7 +5,7 @@
 
 namespace tilesim {
 
-Simulator engine_simulator(const Workload& workload, const Hardware& hardware) {
+ScheduleTimer engine_simulator(const Workload& workload, const Hardware& hardware) {
   return [&](const Schedule& schedule, std::optional<std::size_t> only,
              const std::function<bool()>& must_stop) -> std::optional<Cycles> {
     try {

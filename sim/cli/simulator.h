@@ -5,6 +5,6 @@
 namespace tilesim {
 
 // The engine, for SearchOptions::simulator. It refers to both arguments.
-Simulator engine_simulator(const Workload& workload, const Hardware& hardware);
+ScheduleTimer engine_simulator(const Workload& workload, const Hardware& hardware);
 
 }  // namespace tilesim

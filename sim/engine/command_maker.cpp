@@ -117,12 +117,12 @@ void CommandMaker::add_stores(const Piece& output, StepCommand& command) const {
 Box CommandMaker::as_handled(const Piece& piece, const Granularity& tile) const {
   Box box = piece.box;
   if (!hardware_.full_edge_tiles || workload_[piece.tensor].is_image) return box;
-  // A granularity far above the tensor means "all of it", and would overflow the counts.
+  // More would overflow the counts.
   constexpr std::int64_t kLargestPadded = 1 << 16;
   for (const auto& [axis, follows] :
        {std::pair(kRowAxis, piece.rows), std::pair(kColumnAxis, piece.columns)}) {
-    const std::int64_t full = follows == Follows::kRows ? tile.h : tile.w;
-    if (follows != Follows::kNeither && full <= kLargestPadded)
+    const std::int64_t full = std::min(follows == Follows::kRows ? tile.h : tile.w, kLargestPadded);
+    if (follows != Follows::kNeither)
       box[axis].size = std::max(box[axis].size, static_cast<std::int32_t>(full));
   }
   return box;

@@ -9,9 +9,6 @@
 
 namespace tilesim {
 
-// The kernel counts a million ticks to a cycle, in 63 bits.
-inline constexpr Cycles kLongestRun{9e12};
-
 // Builds the hardware from SystemC modules and runs `program` on it. `dram` is what the DRAM holds
 // before, and after. The kernel elaborates once per process: call this within run_in_child().
 std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware, ValueStore& dram,

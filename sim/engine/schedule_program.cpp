@@ -23,7 +23,7 @@ bool ScheduleProgram::next_subgraph() {
     return false;
   plan_.emplace(workload_, schedule_.subgraphs[next_subgraph_],
                 schedule_.resident_in(next_subgraph_));
-  for (int core = 0; core < std::min<std::int64_t>(hardware_.cores, plan_->walk.length()); ++core)
+  for (int core = 0; core < plan_->busy_cores(hardware_.cores); ++core)
     shares_.emplace_back(*plan_, core, hardware_.cores);
   if (options_.observer != nullptr) options_.observer->begin_subgraph(next_subgraph_, *plan_);
   ++next_subgraph_;

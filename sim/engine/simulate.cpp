@@ -2,6 +2,8 @@
 
 #include "sim/base/bytes.h"
 #include "sim/base/child_process.h"
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
 #include "sim/engine/platform.h"
 #include "sim/engine/schedule_program.h"
 #include "sim/engine/value_check.h"
@@ -29,6 +31,14 @@ std::string simulate_here(const Workload& workload, const Schedule& schedule,
 }
 
 }  // namespace
+
+void require_simulable(Cycles analytic) {
+  if (analytic.count() <= limits::kSimulatedCycles) return;
+  refuse(
+      "the run would take about {:.3g} cycles, and the limit on simulated time is {:.0e}; `tilesim "
+      "check` has no such limit",
+      analytic.count(), limits::kSimulatedCycles);
+}
 
 Run simulate(const Workload& workload, const Schedule& schedule, const Hardware& hardware,
              const SimulationOptions& options) {

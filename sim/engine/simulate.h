@@ -20,6 +20,9 @@ struct SimulationOptions {
   std::function<bool()> must_stop;
 };
 
+// Refuses at once a schedule whose analytic cost is already past the limit on simulated time.
+void require_simulable(Cycles analytic);
+
 // Executes a schedule that check() found valid. Each call forks, so a program may call it any
 // number of times. A deadlock, or a run past a limit, is an InputError.
 Run simulate(const Workload& workload, const Schedule& schedule, const Hardware& hardware,

@@ -36,7 +36,7 @@ class Adviser {
                            moves_in_runs(), lengthen_runs());
       case Loss::kTurnaround:
         return "alternates between short reads and writes, and the DRAM's bus turns each time: use "
-               "larger tiles, or raise dram.write_buffer";
+               "larger tiles";
       case Loss::kRefresh:
         return "waits while the DRAM refreshes, which takes a fixed share of its time: only less "
                "traffic lessens that, by larger tiles or by fusing";
@@ -44,8 +44,8 @@ class Adviser {
         return "misses the cache: use larger tiles, which read less, or raise cache.capacity";
       case Loss::kInterconnect:
         return fmt::format(
-            "fetches {} from the cores that made it: give it the tiles of the subgraph before, or "
-            "raise interconnect.bandwidth",
+            "fetches {} from the cores that made it: cut it and the subgraph before into the same "
+            "bands of whole rows, or raise interconnect.bandwidth",
             name("retained tiles"));
       case Loss::kDmaIssue:
         return fmt::format(
@@ -56,8 +56,7 @@ class Adviser {
         return "waits for the DMA's link, which is slower than the memory: raise dma.bandwidth and "
                "dma.store_bandwidth";
       case Loss::kScratchpadPort:
-        return "moves more through the scratchpad's ports than they carry: raise "
-               "scratchpad.bandwidth";
+        return "waits for the scratchpad's ports: raise scratchpad.bandwidth";
       case Loss::kArrayFill:
         return on_array_fill();
       case Loss::kPadding:
@@ -75,8 +74,9 @@ class Adviser {
   std::string on_schedule() const {
     switch (cause_) {
       case Cause::kFillAndDrain:
-        return "overlaps nothing with its first loads and its last tile: use smaller tiles, so "
-               "that those are shorter";
+        return "overlaps nothing with its first loads and its last tile: smaller tiles shorten "
+               "those, as far as they add no traffic or array fill; `tilesim schedule` weighs the "
+               "two";
       case Cause::kNoDoubleBuffering:
         return in_.hardware.sequencer.buffers == 1
                    ? "has one buffer, so loads and compute take turns: set dma.buffers to 2"
@@ -133,10 +133,10 @@ class Adviser {
   std::string on_latency(std::string_view source) const {
     const Gap& gap = in_.explanation.gap;
     if (gap.at_edges[cause_] * 2 > gap.causes[cause_]) {
-      return fmt::format(
-          "waits out the latency of {} at its start and its end: fuse it with a neighbour, so that "
-          "there are fewer subgraphs",
-          source);
+      return fmt::format("waits out the latency of {} at its start and its end{}", source,
+                         in_.has_neighbour
+                             ? ": fuse it with a neighbour, so that there are fewer subgraphs"
+                             : ", which no schedule can hide");
     }
     return fmt::format(
         "has steps too short to hide the latency of {} with {}: raise dma.buffers, or use larger "
@@ -161,28 +161,50 @@ class Adviser {
                        lengthen_runs(fmt::format(", to {} elements", elements)));
   }
 
+  // The culprit's whole product, in the order of a granularity.
+  std::optional<Granularity> product_extent() const {
+    if (culprit_.id < 0 || !culprit_.is_op || !in_.workload.ops[culprit_.id].is_product())
+      return std::nullopt;
+    const Op& op = in_.workload.ops[culprit_.id];
+    const Product product =
+        op.rule->work(in_.workload[op.output].whole, op.rule->whole_reduction()).product;
+    return Granularity{product.n, product.m, product.k};
+  }
+
   std::string on_array_fill() const {
-    constexpr std::array kStreamed{"k", "h", "w"};
+    constexpr std::array kStreamed{std::pair("k", &Granularity::k), std::pair("h", &Granularity::h),
+                                   std::pair("w", &Granularity::w)};
     const SystolicParameters& array = in_.hardware.compute.systolic;
-    return fmt::format("streams too little of {} through the {}x{} array for each fill: raise {}{}",
-                       name("its products"), array.rows, array.columns,
-                       kStreamed[static_cast<std::size_t>(array.dataflow)],
-                       array.overlap_folds ? " if the op is that large, or use a smaller array"
-                                           : ", or set compute.overlap_folds");
+    const auto [axis, size] = kStreamed[static_cast<std::size_t>(array.dataflow)];
+    const std::int64_t extent = product_extent().value_or(Granularity{}).*size;
+    const bool can_grow = in_.subgraph.granularity.*size < extent;
+    return fmt::format(
+        "streams too little of {} through the {}x{} array for each fill: {}{}",
+        name("its products"), array.rows, array.columns,
+        can_grow
+            ? fmt::format("raise {}, up to {}", axis, extent)
+            : fmt::format("{} already covers its {}, so no tile size mends that", axis, extent),
+        array.overlap_folds ? "" : "; compute.overlap_folds pays for the fill once a step");
   }
 
   std::string on_padding() const {
-    const auto [w, h, k] = in_.subgraph.granularity;
+    const Granularity& tile = in_.subgraph.granularity;
+    const std::optional<Granularity> extent = product_extent();
+    if (extent && tile.w >= extent->w && tile.h >= extent->h && tile.k >= extent->k) {
+      return fmt::format(
+          "pads {}, whose {}x{}x{} product (M x N x K) does not fill the unit at any tile size",
+          name(""), extent->h, extent->w, extent->k);
+    }
     return fmt::format(
-        "pads {} to fill the unit at a granularity of {}x{}x{}: choose multiples of the unit's "
-        "size that divide the op, or a smaller unit if the op is narrow",
-        name("its tiles"), w, h, k);
+        "pads {} to fill the unit at a granularity of {}x{}x{}: where the op is large enough, "
+        "choose multiples of the unit's size that divide it",
+        name("its tiles"), tile.w, tile.h, tile.k);
   }
 
   std::string on_imbalance() const {
     const std::int64_t tiles = in_.explanation.tiles;
     if (tiles % in_.hardware.cores == 0)
-      return "has cores that finish well before others: use smaller tiles of equal size";
+      return "has cores that finish well before others: choose tile sizes that divide its tensors";
     return fmt::format(
         "deals {} to {} cores, so {} of them idle in the last wave, in the roofline too: choose "
         "tiles whose number is a multiple of {}",

@@ -11,6 +11,7 @@ struct Situation {
   const Subgraph& subgraph;
   const Hardware& hardware;
   const SubgraphExplanation& explanation;
+  bool has_neighbour;
 };
 
 // What a subgraph does that makes it pay for `cause`, and the remedy: "reads ...: widen ...".

@@ -12,11 +12,13 @@ namespace {
 
 constexpr double kLeastShare = 0.005;
 
-// The roofline charges for an uneven last wave too, so that is no part of the gap; but it is worth
-// mending.
-Cycles cost_in(const SubgraphExplanation& subgraph, Cause cause) {
-  return cause == Cause::kCoreImbalance ? subgraph.idle[StallCause::kOtherCores]
-                                        : subgraph.gap.causes[cause];
+// The roofline charges for an uneven last wave too, so that is no part of the gap. It is worth
+// mending unless the shared memory is the limit, since smaller tiles would only add traffic.
+Cycles cost_in(const SubgraphExplanation& subgraph, const SubgraphRun& run, Cause cause) {
+  if (cause != Cause::kCoreImbalance) return subgraph.gap.causes[cause];
+  const bool memory_has_room =
+      std::max(run.usage[Unit::kDram], run.usage[Unit::kCache]) * 2 < run.cycles();
+  return memory_has_room ? subgraph.idle[StallCause::kOtherCores] : Cycles(0);
 }
 
 }  // namespace
@@ -28,7 +30,8 @@ std::vector<Finding> findings(const Workload& workload, const Schedule& schedule
   for (std::size_t index = 0; index < static_cast<std::size_t>(Cause::kOverlap); ++index) {
     Finding finding{static_cast<Cause>(index)};
     const auto cost = [&](const SubgraphExplanation& subgraph) {
-      return cost_in(subgraph, finding.cause);
+      return cost_in(subgraph, run.subgraphs[&subgraph - explanation.subgraphs.data()],
+                     finding.cause);
     };
     std::int64_t others = -1;
     for (const SubgraphExplanation& subgraph : explanation.subgraphs) {
@@ -38,9 +41,10 @@ std::vector<Finding> findings(const Workload& workload, const Schedule& schedule
     if (finding.cycles <= run.cycles() * kLeastShare) continue;
     const auto worst = std::ranges::max_element(explanation.subgraphs, {}, cost);
     finding.subgraph = worst - explanation.subgraphs.begin();
-    finding.message = fmt::format(
-        "Subgraph {} {}.", finding.subgraph,
-        advice(finding.cause, {workload, schedule.subgraphs[finding.subgraph], hardware, *worst}));
+    finding.message =
+        fmt::format("Subgraph {} {}.", finding.subgraph,
+                    advice(finding.cause, {workload, schedule.subgraphs[finding.subgraph], hardware,
+                                           *worst, schedule.subgraphs.size() > 1}));
     if (cost(*worst) < finding.cycles * 0.99) {
       finding.message +=
           fmt::format(" It has {:.0f}% of this cost; the rest is in {}.",

@@ -94,6 +94,7 @@ GapAccount::Exposure GapAccount::expose(const Coverage::Shares& shares,
     } else {
       const Totals totals = totals_of(*first % kOthers);
       exposure.lost.add(totals.lost, time / totals.busy);
+      if (*first % kOthers != ranking[0]) exposure.beside.add(totals.lost, time / totals.busy);
       exposure.useful[*first % kOthers] += totals.useful() * (time / totals.busy);
     }
   }
@@ -110,14 +111,19 @@ void GapAccount::explain_serial_work(Cycles serial, const Exposure& middle, int 
   };
   if (bottleneck <= static_cast<int>(Unit::kVector))
     causes[Cause::kSerialUnits] += take(middle.useful[1 - bottleneck]);
-  const bool one_buffer = hardware_.sequencer.buffers == 1 && !hardware_.sequencer.lockstep;
-  // A latency also keeps apart the work that would have overlapped without it.
-  if (const Cycles waits = middle.waits.sum();
-      !one_buffer && 2 * steps_short_of_space_ < steps_ && waits > Cycles(0)) {
-    causes.add(middle.waits, take(waits * 2) / waits);
-  }
-  causes[one_buffer || steps_short_of_space_ > 0 ? Cause::kNoDoubleBuffering
-                                                 : Cause::kUnevenSteps] += serial;
+  if (is_held_by_latency(middle))
+    causes.add(middle.waits, take(middle.waits.sum() * 2) / middle.waits.sum());
+  causes[has_one_buffer() || steps_short_of_space_ > 0 ? Cause::kNoDoubleBuffering
+                                                       : Cause::kUnevenSteps] += serial;
+}
+
+bool GapAccount::has_one_buffer() const {
+  return hardware_.sequencer.buffers == 1 && !hardware_.sequencer.lockstep;
+}
+
+// Then the latency also lays bare work and losses that would have been overlapped without it.
+bool GapAccount::is_held_by_latency(const Exposure& middle) const {
+  return !has_one_buffer() && 2 * steps_short_of_space_ < steps_ && middle.waits.sum() > Cycles(0);
 }
 
 Gap GapAccount::close(Cycles start, Cycles end, Cycles analytic) {
@@ -136,8 +142,16 @@ Gap GapAccount::close(Cycles start, Cycles end, Cycles analytic) {
   }
   Causes& causes = gap.causes = gap.at_edges;
   causes.add(middle.lost);
+  if (const Cycles bare = std::min(middle.beside.sum(), middle.waits.sum());
+      is_held_by_latency(middle) && bare > Cycles(0)) {
+    causes.add(middle.beside, -(bare / middle.beside.sum()));
+    causes.add(middle.waits, bare / middle.waits.sum());
+  }
 
   const Cycles total = end - start - analytic;
+  // The roofline's slowest core may be another, whose longer share it has charged for.
+  Cycles& imbalance = causes[Cause::kCoreImbalance];
+  imbalance -= std::clamp(causes.sum() - total, Cycles(0), imbalance);
   const Cycles rest = total - causes.sum();
   if (rest >= Cycles(0)) {
     explain_serial_work(rest, middle, bottleneck, causes);

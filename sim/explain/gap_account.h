@@ -46,7 +46,8 @@ class GapAccount {
   // The time of one part of the subgraph, given to the first active track of a ranking.
   struct Exposure {
     Causes lost;
-    Causes waits;  // the part of `lost` in which no unit worked
+    Causes waits;   // the part of `lost` in which no unit worked
+    Causes beside;  // the part of `lost` that is of units other than the bottleneck
     std::array<Cycles, kUnitCount> useful{};
   };
 
@@ -56,6 +57,8 @@ class GapAccount {
   Totals totals_of(int unit) const;
   std::vector<int> ranking() const;
   Exposure expose(const Coverage::Shares& shares, const std::vector<int>& ranking) const;
+  bool has_one_buffer() const;
+  bool is_held_by_latency(const Exposure& middle) const;
   void explain_serial_work(Cycles serial, const Exposure& middle, int bottleneck,
                            Causes& causes) const;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "sim/formats/document/field.h"
 #include "sim/schedule/fusion.h"
 #include "sim/schedule/tile_grid.h"
 
@@ -52,7 +53,9 @@ std::string schedule_text(const Schedule& schedule, const Workload& workload, Sc
         : style.yaml ? fmt::format("{}: []", key)
                      : fmt::format("\"{}\": [\n    {}\n  ]", key, fmt::join(entries, ",\n    ")));
   };
-  if (!style.contest_format) members.emplace_back(style.yaml ? "version: 1" : "\"version\": 1");
+  if (!style.contest_format)
+    members.emplace_back(
+        fmt::format("{}: {}", style.yaml ? "version" : "\"version\"", kFormatVersion));
   add("subgraphs", [&](const Subgraph& of) { return references(of.ops, workload); });
   add("granularities", [](const Subgraph& of) {
     return fmt::format("[{}, {}, {}]", of.granularity.w, of.granularity.h, of.granularity.k);

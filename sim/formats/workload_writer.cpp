@@ -1,4 +1,5 @@
 #include "sim/formats/workload_writer.h"
+#include "sim/formats/document/field.h"
 
 #include <fmt/core.h>
 #include <yaml-cpp/emitter.h>
@@ -57,7 +58,7 @@ void write_op(YAML::Emitter& out, const OpSpec& op) {
 std::string workload_yaml(const WorkloadSpec& spec) {
   YAML::Emitter out;
   out << YAML::BeginMap;
-  write_entry(out, "version", 1);
+  write_entry(out, "version", kFormatVersion);
   write_names(out, "notes", spec.notes);
   write_entry(out, "tensors", YAML::BeginMap);
   for (const TensorSpec& tensor : spec.tensors) write_tensor(out, tensor);

@@ -22,6 +22,10 @@ class SubgraphPlan {
   // steps.
   SubgraphPlan(const Workload& graph, const Subgraph& subgraph, std::vector<TensorId> resident);
 
+  // How many of `cores` get a tile.
+  int busy_cores(int cores) const {
+    return static_cast<int>(std::min<std::int64_t>(cores, walk.length()));
+  }
   bool is_resident(TensorId tensor) const;
   bool retains(TensorId tensor) const;
 

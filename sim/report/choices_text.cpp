@@ -2,6 +2,7 @@
 
 #include "sim/base/text.h"
 #include "sim/lowering/kernel.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_text.h"
 #include "sim/report/table.h"
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "sim/base/text.h"
+#include "sim/report/figures.h"
 #include "sim/report/ranking.h"
 #include "sim/report/results_text.h"
 #include "sim/report/table.h"

@@ -39,6 +39,7 @@ std::vector<LayerTotal> totals_by(const Results& results, bool by_kind) {
   std::vector<bool> counted_before(workload.ops.size());
   for (std::size_t index = 0; index < results.verdict.subgraphs.size(); ++index) {
     const Subgraph& subgraph = results.schedule.subgraphs[index];
+    if (subgraph.ops.empty()) continue;  // it had only free ops
     const OpId main = main_op_of(workload, subgraph);
     const std::string kind = kind_of_op(workload, workload[main]);
     const auto [place, is_new] =

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/base/text.h"
+#include "sim/report/figures.h"
 #include "sim/report/layers.h"
 #include "sim/report/table.h"
 

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/base/text.h"
-#include "sim/report/table.h"
+#include "sim/report/figures.h"
 
 namespace tilesim {
 namespace {

@@ -8,13 +8,14 @@
 namespace tilesim {
 
 Cycles DramRates::latency() const {
+  if (hardware_.cache) return hardware_.cache->link.latency + hardware_.dma.latency;
   const DramParameters& dram = hardware_.dram;
   const double clocks = dram.device ? dram.device->timing.rcd + dram.device->timing.cl : 0;
   return dram.latency + hardware_.dma.latency + dram.clock_period * clocks;
 }
 
 Cycles DramRates::busy_for(const Region& region) {
-  if (!hardware_.dram.device) return region.bytes() / hardware_.chip_bandwidth();
+  if (hardware_.cache || !hardware_.dram.device) return region.bytes() / hardware_.chip_bandwidth();
   const std::int64_t burst = hardware_.dram.device->burst_bytes;
   const Bytes run = bytes_of(Elements(region.run), region.element_bits);
   const Bytes pitch =

@@ -12,10 +12,9 @@ namespace tilesim {
 namespace {
 
 Cycles product_time(const Workload& workload, const Op& op, Work work, const Hardware& hardware) {
-  const std::optional<Kernel> kernel = kernel_of(workload, op, hardware);
-  if (!kernel) return systolic_cycles(hardware.compute.systolic, work.product, work.products);
-  if (kernel->transposed()) std::swap(work.product.m, work.product.n);
-  return mma_cycles(kernel->tile, hardware.compute.macs_per_cycle, work.product, work.products);
+  const Kernel kernel = kernel_of(workload, op, hardware).value_or(Kernel{});
+  if (kernel.transposed()) std::swap(work.product.m, work.product.n);
+  return product_cycles(hardware.compute, kernel.tile, work.product, work.products);
 }
 
 }  // namespace

@@ -16,13 +16,14 @@ namespace {
 
 // What a step is taken to cost beyond its work, so that needlessly many steps lose.
 constexpr Cycles kStepOverhead{100};
-// Tiny tiles share traffic among cores most evenly, so there a step counts as this much more.
-constexpr Bytes kSharedStepTraffic{1024};
+// Of the shorter of the cores' time and their traffic's.
+constexpr double kNeverHidden = 0.1;
 
 struct TileEstimate {
   double traffic = 0;  // bytes
   Cycles time;
   Bytes working_set;
+  Bytes per_buffer;  // what each further step in flight adds
 };
 
 Cycles fill_and_padding(const Step& step, const Hardware& hardware) {
@@ -43,11 +44,12 @@ TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) 
     const StepCost cost = cost_step(step, hardware);
     const Cycles compute = std::max(cost.compute, fill_and_padding(step, hardware));
     const auto times = static_cast<double>(count);
-    const Bytes extra = hardware.cores > 1 ? kSharedStepTraffic : Bytes(0);
-    total.traffic +=
-        times * static_cast<double>((step.loaded.bytes + step.stored.bytes + extra).count());
+    total.traffic += times * static_cast<double>((step.loaded.bytes + step.stored.bytes).count());
     total.time += (std::max(compute, cost.memory) + kStepOverhead) * times;
     total.working_set = std::max(total.working_set, working_set(plan, step, hardware).bytes);
+    total.per_buffer =
+        std::max(total.per_buffer,
+                 step.slice_space.bytes + (step.count == 1 ? step.output_space.bytes : Bytes(0)));
     unhidden = std::max(unhidden, std::min(compute, cost.memory));
     return true;
   };
@@ -55,7 +57,8 @@ TileEstimate estimate_tiles(const SubgraphPlan& plan, const Hardware& hardware) 
   const double share = busiest_share(plan, hardware.cores);
   total.time = total.time * share + unhidden;
   // Cores share the memory, so what one saves by smaller tiles the others pay for.
-  if (hardware.cores > 1) total.time += Cycles(total.traffic / hardware.chip_bandwidth().count());
+  const Cycles shared(hardware.cores > 1 ? total.traffic / hardware.chip_bandwidth().count() : 0);
+  total.time = std::max(total.time, shared) + std::min(total.time, shared) * kNeverHidden;
   return total;
 }
 
@@ -77,12 +80,8 @@ class TileChooser {
   }
 
   std::optional<Subgraph> choose() {
-    const Bytes buffered(hardware_.scratchpad.capacity.count() /
-                         std::min<std::int64_t>(hardware_.sequencer.buffers, 4));
     for (const bool relaxed : {false, true}) {
-      const Bytes room =
-          relaxed ? hardware_.working_set_limit : std::min(buffered, hardware_.working_set_limit);
-      for (const Choice& choice : choices(room, relaxed)) {
+      for (const Choice& choice : choices(relaxed)) {
         candidate_.granularity = choice.granularity;
         candidate_.traversal = choice.traversal;
         // The estimate saw only some of the steps.
@@ -116,12 +115,13 @@ class TileChooser {
            (covers(&Granularity::w) && covers(&Granularity::h) && covers(&Granularity::k));
   }
 
-  bool could_fit(const Granularity& tile, Bytes room) const {
+  bool could_fit(const Granularity& tile) const {
     const Tensor& output = result();
     const TensorTiles tiles(output, tile);
     const double steps = tiles.size().tiles() * static_cast<double>(ceil_div(
                                                     std::max<std::int64_t>(reduction_, 1), tile.k));
-    return steps <= limits::kSteps && output.bytes(tiles.box({})->elements()) <= room;
+    return steps <= limits::kSteps &&
+           output.bytes(tiles.box({})->elements()) <= hardware_.working_set_limit;
   }
 
   const Tensor& result() const { return workload_[workload_[candidate_.ops.back()].output]; }
@@ -136,13 +136,13 @@ class TileChooser {
   }
 
   // Best first.
-  std::vector<Choice> choices(Bytes room, bool relaxed) {
+  std::vector<Choice> choices(bool relaxed) {
     std::vector<Choice> found;
     for (const std::int64_t w : sizes_up_to(most_.w, unit_.w)) {
       for (const std::int64_t h : heights()) {
         for (const std::int64_t k : sizes_up_to(most_.k, unit_.k)) {
-          if ((relaxed || suits_unit({w, h, k})) && could_fit({w, h, k}, room))
-            add_choices({w, h, k}, room, found);
+          if ((relaxed || suits_unit({w, h, k})) && could_fit({w, h, k}))
+            add_choices({w, h, k}, relaxed, found);
         }
       }
     }
@@ -159,13 +159,17 @@ class TileChooser {
   }
 
   // The order matters only where a tile has one step, whose slices the next tile may keep.
-  void add_choices(const Granularity& tile, Bytes room, std::vector<Choice>& found) {
+  void add_choices(const Granularity& tile, bool relaxed, std::vector<Choice>& found) {
     candidate_.granularity = tile;
     for (const Traversal traversal : {Traversal::kRaster, Traversal::kColumn}) {
       candidate_.traversal = traversal;
       const SubgraphPlan plan(workload_, candidate_, {});
       const TileEstimate estimate = estimate_tiles(plan, hardware_);
-      if (estimate.working_set > room) return;
+      const std::int64_t further =
+          relaxed ? 0 : std::min<std::int64_t>(hardware_.sequencer.buffers, 4) - 1;
+      if (estimate.working_set > hardware_.working_set_limit ||
+          estimate.working_set + estimate.per_buffer * further > hardware_.scratchpad.capacity)
+        return;
       found.push_back({tile, traversal, estimate});
       if (tile.k < reduction_ || plan.grid.rows == 1 || plan.grid.columns == 1) return;
     }

@@ -12,7 +12,7 @@ namespace tilesim {
 
 // The simulated cycles of a valid schedule, or of `only` that subgraph of it. It gives up, with
 // nothing, as soon as `must_stop` says so. sim/cli/simulator.h has the engine's.
-using Simulator =
+using ScheduleTimer =
     std::function<std::optional<Cycles>(const Schedule& schedule, std::optional<std::size_t> only,
                                         const std::function<bool()>& must_stop)>;
 
@@ -29,7 +29,7 @@ struct SearchOptions {
   std::uint64_t seed = 1;
   std::optional<double> seconds;
   std::optional<std::int64_t> iterations;  // schedules to cost; 0 only tunes the plain one's tiles
-  Simulator simulator;                     // if given, it decides, in place of the roofline
+  ScheduleTimer simulator;                 // if given, it decides, in place of the roofline
   std::function<bool()> interrupted;
   std::function<void(const SearchProgress&)> on_progress;
 };

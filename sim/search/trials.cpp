@@ -18,7 +18,8 @@ constexpr int kShortListRounds = 16;
 // Subgraphs run one after another, so each can be simulated alone, once for all that are like it.
 class Trials {
  public:
-  Trials(const Goal& goal, const Simulator& simulator, Budget& budget, SimulatedChoice& findings)
+  Trials(const Goal& goal, const ScheduleTimer& simulator, Budget& budget,
+         SimulatedChoice& findings)
       : goal_(goal),
         simulator_(simulator),
         budget_(budget),
@@ -153,7 +154,7 @@ class Trials {
   }
 
   const Goal& goal_;
-  const Simulator& simulator_;
+  const ScheduleTimer& simulator_;
   Budget& budget_;
   SimulatedChoice& findings_;
   Likeness likeness_;
@@ -164,7 +165,7 @@ class Trials {
 }  // namespace
 
 Draft decide_by_simulation(const Goal& goal, const Draft& roofline_pick,
-                           const std::vector<Draft>& rivals, const Simulator& simulator,
+                           const std::vector<Draft>& rivals, const ScheduleTimer& simulator,
                            Budget& budget, SimulatedChoice& findings) {
   return Trials(goal, simulator, budget, findings).decide(roofline_pick, rivals);
 }

@@ -88,6 +88,7 @@ void note_outcome(const Setup& setup, const Schedule& schedule, bool strict, Row
     row.reason = fmt::format("{}: {}", fault->code, fault->message);
     return;
   }
+  require_simulable(verdict.cycles());
   const SubgraphRun run = simulate(setup.workload, schedule, setup.hardware).total();
   row[Metric::kAnalyticCycles] = verdict.cycles().count();
   row[Metric::kSimulatedCycles] = run.cycles().count();

@@ -20,7 +20,7 @@ struct SweptWorkload {
   std::optional<Node> schedule;         // a fixed one, as its file has it
   std::optional<SearchOptions> search;  // with iterations and no seconds, so that it repeats
   // Makes what decides a search. Without it the roofline does.
-  std::function<Simulator(const Workload&, const Hardware&)> simulator;
+  std::function<ScheduleTimer(const Workload&, const Hardware&)> simulator;
 };
 
 // All the inputs of a sweep, read once, so that a file which changes meanwhile changes no point.

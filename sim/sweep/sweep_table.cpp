@@ -8,6 +8,7 @@
 
 #include "sim/base/csv.h"
 #include "sim/base/text.h"
+#include "sim/report/figures.h"
 #include "sim/report/table.h"
 #include "sim/sweep/pareto.h"
 

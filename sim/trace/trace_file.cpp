@@ -10,7 +10,7 @@
 
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
-#include "sim/report/table.h"
+#include "sim/report/figures.h"
 #include "sim/trace/schema.h"
 
 namespace tilesim {

@@ -7,6 +7,7 @@ FLAT = "dram={model: flat, bandwidth: 256 B/cycle}"
 FAST = "dram={model: flat, bandwidth: unlimited}"
 PORTS = "scratchpad.bandwidth=unlimited"
 MMA = "compute={model: mma, tiles: [[16, 16, 16]], macs_per_cycle: 4096}"
+WARM_CACHE = "cache={capacity: 8 MiB, bandwidth: 256 B/cycle, start: warm}"
 NO_REFRESH = "dram.timing.refi=0"
 
 
@@ -259,11 +260,19 @@ class Causes(CliTest):
         removes(tile=[256, 4096, 256])
         lessens("compute.overlap_folds=true")
 
-    def test_array_fill_of_a_short_op(self):
-        _, lessens = self.dominates(
-            "array-fill", matmul(8, 16, 16), [16, 8, 16], [FAST], "smaller array"
-        )
-        lessens("compute.rows=16", "compute.cols=16")
+    def test_no_tile_is_offered_for_an_op_that_is_too_small(self):
+        self.dominates("array-fill", matmul(8, 16, 16), [16, 8, 16], [FAST], "no tile size mends")
+        self.dominates("padding", matmul(1, 1, 64), [1, 1, 64], [FAST, MMA], "at any tile size")
+
+    def test_unequal_tiles_are_found_unless_memory_is_the_limit(self):
+        case, settings = matmul(1024, 256, 256), [FAST, MMA, "cores=4"]
+        ragged = self.compare(case, [256, 320, 256], settings)
+        self.assertEqual(ragged["gap"], [])
+        self.assertIn("divide its tensors", ragged["findings"][0]["message"])
+        even = self.compare(case, [256, 256, 256], settings)
+        self.assertEqual((ragged["simulated_cycles"], even["simulated_cycles"]), (5120, 4096))
+        starved = self.compare(case, [256, 320, 256], [*settings, "dram.bandwidth=16 B/cycle"])
+        self.assertNotIn("core-imbalance", [one["cause"] for one in starved["findings"]])
 
     def test_padding(self):
         removes, _ = self.dominates(
@@ -309,6 +318,33 @@ class Causes(CliTest):
         )
         removes("interconnect.bandwidth=unlimited")
         lessens(tile={**crossed, "granularities": [[512, 32, 1]] * 2})
+
+    def test_cache_misses(self):
+        # Each row of tiles reads all of b again, which is twice the size of the cache.
+        cache = "cache={capacity: 256 KiB, bandwidth: 256 B/cycle}"
+        settings = [FLAT, MMA, "dram.bandwidth=16 B/cycle", cache]
+        removes, lessens = self.dominates(
+            "cache-misses", matmul(1024, 512, 512), [64, 64, 512], settings, "cache.capacity"
+        )
+        removes("cache.capacity=8 MiB", "cache.start=warm")
+        lessens("cache.capacity=8 MiB")
+        lessens(tile=[64, 256, 512])
+
+    def test_cache_latency(self):
+        settings = [FLAT, MMA, WARM_CACHE, "cache.latency=200 cycles"]
+        removes, lessens = self.dominates(
+            "cache-latency", matmul(64, 64, 16384), [64, 64, 16], settings, "raise dma.buffers"
+        )
+        removes("cache.latency=0")
+        lessens("dma.buffers=8")
+
+    def test_cache_contention(self):
+        settings = [FLAT, MMA, "compute.macs_per_cycle=256", "cores=8", WARM_CACHE]
+        removes, lessens = self.dominates(
+            "cache-contention", matmul(512, 64, 256), [64, 64, 256], settings, "at the cache"
+        )
+        removes("cache.bandwidth=unlimited")
+        lessens(tile=[64, 64, 16])
 
     def test_dram_contention(self):
         # All cores ask at once, and then all compute, with the DRAM idle.

@@ -41,6 +41,26 @@ class Usage(CliTest):
             self.assertEqual(result["diagnostics"][0]["code"], "op-not-scheduled")
             self.assertGreater(result["analytic_cycles"], 0)
 
+    def test_a_subgraph_of_only_views_takes_no_time(self):
+        ops = [["relu", "x", "a"], ["transpose", "a", "t"], ["relu", "t", "b"]]
+        workload = {
+            "tensors": {"x": {"shape": [8, 4]}},
+            "ops": [{"type": kind, "inputs": [old], "output": new} for kind, old, new in ops],
+        }
+        schedule = {"subgraphs": [["a"], ["t"], ["b"]], "granularities": [[8, 8, 1]] * 3}
+        files = self.write("w.json", workload), self.write("s.json", schedule)
+        for words in ["run", "--verify", "--trace", "t.db"], ["compare", "--report", "r.html"]:
+            result = self.json(*words, *files, "--set", "cores=2")
+            self.assertEqual(result["subgraphs"][1]["simulated_cycles"], 0)
+        self.tilesim("compare", *files)
+        self.tilesim("trace", "t.db", "timeline")
+
+    def test_no_output_replaces_a_config_that_is_extended(self):
+        self.write("base.yaml", "extends: npu")
+        hardware = self.write("mine.yaml", "extends: base.yaml")
+        words = ["schedule", *example("mlp"), "--hw", hardware, "-o", "base.yaml"]
+        self.assert_refused(words, "would be overwritten")
+
     def test_two_runs_print_the_same_and_nothing_on_standard_error(self):
         first, second = (self.tilesim("compare", *example("mlp")) for _ in range(2))
         self.assertEqual(first.stdout, second.stdout)

@@ -10,7 +10,7 @@
 // The library's whole interface; docs/library.md explains it. It needs only C++17.
 namespace tilesim {
 
-// Input that cannot be used, or a job past a limit. An invalid schedule is no such error.
+// Unusable input, a job past a limit, or a simulation that died. An invalid schedule is none.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -71,7 +71,7 @@ class Simulator {
   // `hardware` is a preset or a path, as for --hw, and each of `settings` is as for --set.
   static Simulator from_file(const std::string& path, const std::string& hardware = "",
                              const std::vector<std::string>& settings = {});
-  // From the text of a YAML workload, or of a contest problem without comments.
+  // From the text of a YAML workload, or of a contest problem. Text that starts with { is JSON.
   static Simulator from_text(const std::string& text, const std::string& hardware = "",
                              const std::vector<std::string>& settings = {});
 

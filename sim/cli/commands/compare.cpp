@@ -3,11 +3,12 @@
 
 #include "sim/base/files.h"
 #include "sim/cli/commands.h"
+#include "sim/cli/evaluation.h"
 #include "sim/cli/inputs.h"
 #include "sim/page/report_page.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
 #include "sim/report/results_text.h"
-#include "sim/report/table.h"
 
 namespace tilesim {
 namespace {

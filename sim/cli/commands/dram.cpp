@@ -5,8 +5,8 @@
 #include "sim/cli/inputs.h"
 #include "sim/engine/dram_replay.h"
 #include "sim/formats/pattern_file.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
-#include "sim/report/table.h"
 
 namespace tilesim {
 namespace {

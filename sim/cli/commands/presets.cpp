@@ -2,8 +2,8 @@
 
 #include "sim/cli/commands.h"
 #include "sim/cli/inputs.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
-#include "sim/report/table.h"
 
 namespace tilesim {
 namespace {

@@ -1,4 +1,5 @@
 #include "sim/cli/commands.h"
+#include "sim/cli/evaluation.h"
 #include "sim/cli/inputs.h"
 #include "sim/cli/tracing.h"
 

@@ -9,15 +9,16 @@
 #include "sim/base/limits.h"
 #include "sim/base/text.h"
 #include "sim/cli/commands.h"
+#include "sim/cli/evaluation.h"
 #include "sim/cli/inputs.h"
 #include "sim/cli/progress_bar.h"
 #include "sim/cli/search_options.h"
 #include "sim/cli/simulator.h"
 #include "sim/formats/schedule_text.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
 #include "sim/report/results_text.h"
 #include "sim/report/search_report.h"
-#include "sim/report/table.h"
 
 namespace tilesim {
 namespace {

@@ -30,11 +30,8 @@ Shard shard_of(const Arguments& arguments) {
   if (slash == std::string::npos) refuse("--shard {}: write it as I/N, such as 1/4", text);
   if (arguments.has("shard") && !arguments.has("output"))
     refuse("--shard needs -o FILE, a database of its own to merge later");
-  const auto part = [](const std::string& number, std::int64_t most) {
-    return *Arguments{.options = {{"shard", {number}}}}.integer("shard", 1, most);
-  };
-  const std::int64_t count = part(text.substr(slash + 1), limits::kSweepPoints);
-  return {part(text.substr(0, slash), count) - 1, count};
+  const std::int64_t count = integer_of("shard", text.substr(slash + 1), 1, limits::kSweepPoints);
+  return {integer_of("shard", text.substr(0, slash), 1, count) - 1, count};
 }
 
 // A batch system gives a job only some of the machine's CPUs.
@@ -74,7 +71,7 @@ Exit show_sweep(const SweepDatabase& database, const Arguments& arguments) {
 
 Exit merge_sweeps(const Arguments& arguments) {
   for (const Option& option : sweep_options() + sweep_running_options()) {
-    const std::string name = option.name.substr(0, option.name.find(','));
+    const std::string name = option.long_name();
     if (arguments.has(name))
       refuse("--merge runs no point, so --{} has no effect; leave it out", name);
   }

@@ -141,7 +141,9 @@ Config::Config(std::string name, Node root) : name_(std::move(name)), root_(std:
 
 Config Config::load(const std::string& preset_or_path) {
   std::vector<std::string> chain;
-  return {preset_or_path, load_tree(preset_or_path, {}, chain)};
+  Config config(preset_or_path, load_tree(preset_or_path, {}, chain));
+  config.files_ = std::move(chain);
+  return config;
 }
 
 Config Config::from_yaml(std::string_view text, const std::string& name) {

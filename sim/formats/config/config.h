@@ -30,6 +30,8 @@ class Config {
   Config with_defaults() const;
 
   const std::string& name() const { return name_; }
+  // Its own, and those that it extends.
+  const std::vector<std::string>& files() const { return files_; }
   std::optional<Field> find(std::string_view path) const;
   std::string to_yaml() const;
 
@@ -38,6 +40,7 @@ class Config {
 
   std::string name_;
   Node root_;
+  std::vector<std::string> files_;
 };
 
 }  // namespace tilesim

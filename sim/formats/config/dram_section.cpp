@@ -52,7 +52,7 @@ DramDevice read_device(Settings& settings) {
 
 DramParameters read_dram(Settings& settings, std::optional<Bandwidth> contest_bandwidth) {
   const Cycles latency = settings.time("dram.latency");
-  if (settings.choice("dram.model") == 0) {
+  if (settings.is("dram.model", "flat")) {
     const bool inherits = contest_bandwidth && !settings.has("dram.bandwidth");
     return {.bandwidth = inherits ? *contest_bandwidth : settings.bandwidth("dram.bandwidth"),
             .latency = latency,

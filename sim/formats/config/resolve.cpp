@@ -22,7 +22,7 @@ std::optional<CacheParameters> read_cache(Settings& settings) {
                               settings.size("cache.line"),
                               read_link(settings, "cache"),
                               static_cast<Replacement>(settings.choice("cache.replacement")),
-                              settings.choice("cache.start") == 1,
+                              settings.is("cache.start", "warm"),
                               settings.count("cache.streams", limits::kCores)};
   if (!settings.has("cache.capacity")) return cache;
   if (!std::has_single_bit(static_cast<std::uint64_t>(cache.line.count())) ||
@@ -39,8 +39,8 @@ std::optional<CacheParameters> read_cache(Settings& settings) {
 void read_dma(Settings& settings, Hardware& hardware) {
   hardware.sequencer = {.buffers = settings.count("dma.buffers", limits::kBuffers),
                         .output_buffers = settings.count("dma.output_buffers", limits::kBuffers),
-                        .lockstep = settings.choice("dma.overlap") == 1,
-                        .external_accumulators = settings.choice("compute.accumulators") == 1};
+                        .lockstep = settings.is("dma.overlap", "lockstep"),
+                        .external_accumulators = settings.is("compute.accumulators", "registers")};
   hardware.dma = {.descriptor_cost = settings.time("dma.descriptor_cost"),
                   .row_cost = settings.time("dma.row_cost"),
                   .bandwidth = settings.bandwidth("dma.bandwidth"),
@@ -92,7 +92,7 @@ void read_compute(Settings& settings, const std::optional<ContestMachine>& conte
              .lanes = settings.count("vector.lanes", kLargestUnit),
              .drain = settings.time("compute.drain"),
              .write_out = settings.bandwidth("compute.write_out")};
-  hardware.full_edge_tiles = settings.choice("compute.edge_tiles") == 1;
+  hardware.full_edge_tiles = settings.is("compute.edge_tiles", "full");
   switch (compute.model) {
     case ComputeModel::kCost:
       hardware.native = read_native(settings, contest);
@@ -130,11 +130,9 @@ Hardware resolve_hardware(const Config& config, const std::optional<ContestMachi
   read_scratchpad(settings, contest, hardware);
   read_compute(settings, contest, hardware);
   if (!settings.missing().empty()) {
-    refuse(
-        "hardware '{}' does not state {}{}; add each to the config or with --set, or use a "
-        "complete preset such as npu",
-        config.name(), listed(settings.missing(), 32),
-        contest ? "" : ", and this workload is no contest problem to take figures from");
+    refuse("hardware '{}' does not state {}{}; add each to the config, or with --set",
+           config.name(), listed(settings.missing(), 32),
+           contest ? "" : ", and this workload is no contest problem to take figures from");
   }
   return hardware;
 }

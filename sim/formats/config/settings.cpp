@@ -40,6 +40,10 @@ std::size_t Settings::choice(const std::string& path) {
   return field ? field->choice(find_config_key(path)->choices) : 0;
 }
 
+bool Settings::is(const std::string& path, std::string_view word) {
+  return find_config_key(path)->choices[choice(path)] == word;
+}
+
 Bytes Settings::size(const std::string& path) {
   const std::optional<Field> field = require(path);
   return field ? read_size(*field) : Bytes(1);

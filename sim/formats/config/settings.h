@@ -28,6 +28,7 @@ class Settings {
   bool flag(const std::string& path);
   // The index among the key's choices.
   std::size_t choice(const std::string& path);
+  bool is(const std::string& path, std::string_view word);
   Bytes size(const std::string& path);
   Cycles time(const std::string& path);
   Bandwidth bandwidth(const std::string& path);

@@ -57,7 +57,10 @@ Node* Node::find(std::string_view name) {
 }
 
 Node read_document(const std::filesystem::path& path) {
-  const std::string text = read_file(path, limits::kTextFileBytes);
+  return parse_document(read_file(path, limits::kTextFileBytes), path);
+}
+
+Node parse_document(std::string_view text, const std::filesystem::path& path) {
   const bool json = is_json(path, text);
   const bool utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
   if (json && utf16)

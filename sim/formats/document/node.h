@@ -36,6 +36,7 @@ bool names_yaml(const std::filesystem::path& path);
 
 // JSON if the name ends in .json, YAML if in .yaml or .yml, and otherwise by how the text starts.
 Node read_document(const std::filesystem::path& path);
+Node parse_document(std::string_view text, const std::filesystem::path& path);
 
 std::string to_yaml(const Node& node);
 

@@ -4,6 +4,7 @@
 
 #include "sim/base/text.h"
 #include "sim/explain/stall_finder.h"
+#include "sim/report/figures.h"
 #include "sim/report/table.h"
 
 namespace tilesim {

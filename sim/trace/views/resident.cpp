@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/base/text.h"
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
 #include "sim/report/table.h"
 #include "sim/trace/views/cells.h"

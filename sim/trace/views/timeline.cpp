@@ -1,8 +1,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "sim/report/figures.h"
 #include "sim/report/results_json.h"
-#include "sim/report/table.h"
 #include "sim/trace/views/cells.h"
 #include "sim/trace/views/timeline_lanes.h"
 #include "sim/trace/views/views.h"

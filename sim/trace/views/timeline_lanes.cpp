@@ -3,7 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "sim/report/table.h"
+#include "sim/report/figures.h"
 
 namespace tilesim {
 namespace {

@@ -38,7 +38,8 @@ TEST(Search, TakesTheLargestReductionStepThatFitsHoweverOdd) {
   const SearchResult found = strict_search(
       job_of(R"({widths: [1024, 128, 128], heights: [128, 1024, 128], inputs: [[0, 1]],
       outputs: [[2]], op_types: [MatMul], base_costs: [100], fast_memory_capacity: 18176,
-      slow_memory_bandwidth: 16, native_granularity: [128, 128]})", "", "contest"));
+      slow_memory_bandwidth: 16, native_granularity: [128, 128]})",
+             "", "contest"));
   EXPECT_DOUBLE_EQ(found.verdict.cycles().count(), (8 + 8 + 1) * 1024);
   EXPECT_EQ(found.schedule.subgraphs[0].granularity, (Granularity{128, 128, 7}));
 }
@@ -205,7 +206,7 @@ TEST(SimulatedObjective, FollowsTheSimulatorAndNeverLosesToTheRooflinesPick) {
 
 TEST(SimulatedObjective, KeepsTheRooflinesPickWhenNoSimulationEnds) {
   const Job job = square_problem(5, kTwoMatMulsOnOneInput, 100'000);
-  const Simulator gives_up = [](const Schedule&, auto, const auto&) { return std::nullopt; };
+  const ScheduleTimer gives_up = [](const Schedule&, auto, const auto&) { return std::nullopt; };
   const SearchResult found =
       search_schedule(job.workload, job.hardware, {.iterations = 50, .simulator = gives_up});
   EXPECT_EQ(found.verdict.steps(), 1);
