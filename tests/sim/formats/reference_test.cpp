@@ -42,21 +42,24 @@ TEST(Reference, TheConfigSchemaHasEachKeyWithItsDefaultAndChoices) {
   const Node schema = read_document(kSourceDir / "schemas/config.json");
   Defaults defaults;
   collect_defaults(Field(schema), "", defaults);
-  for (const char* no_setting : {"$schema", "version", "description", "extends"}) EXPECT_EQ(defaults.erase(no_setting), 1U);
+  for (const char* no_setting : {"$schema", "version", "description", "extends"})
+    EXPECT_EQ(defaults.erase(no_setting), 1U);
   EXPECT_EQ(defaults, defaults_of_the_reader());
 }
 
 TEST(Reference, TheManualHasEachConfigKeyWithItsDefault) {
   const std::string page = read_file(kSourceDir / "docs/config.md", 1 << 20);
   for (const auto& [path, fallback] : defaults_of_the_reader()) {
-    const std::string row = fmt::format("\n| `{}` |{} |", path, fallback.empty() ? "" : " `" + fallback + "`");
+    const std::string row =
+        fmt::format("\n| `{}` |{} |", path, fallback.empty() ? "" : " `" + fallback + "`");
     EXPECT_NE(page.find(row), std::string::npos) << row;
   }
 }
 
 TEST(Reference, TheWorkloadSchemaAndTheManualHaveEachOp) {
   const Node schema = read_document(kSourceDir / "schemas/workload.json");
-  const Field types = Field(schema).at("properties").at("ops").at("items").at("properties").at("type").at("enum");
+  const Field types =
+      Field(schema).at("properties").at("ops").at("items").at("properties").at("type").at("enum");
   const std::string page = read_file(kSourceDir / "docs/ops.md", 1 << 20);
   for (const std::string& type : op_types()) {
     EXPECT_THAT(texts_of(types), testing::Contains(type));
