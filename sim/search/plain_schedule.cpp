@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
+#include "sim/schedule/tile_grid.h"
 #include "sim/search/likeness.h"
 #include "sim/search/plain_tiles.h"
 
@@ -42,6 +46,22 @@ std::vector<std::vector<OpId>> epilogue_groups(const Workload& workload) {
   return groups;
 }
 
+// Choosing tiles for so many steps would take minutes, only for check() to refuse them.
+void require_few_enough_planes(const Workload& workload,
+                               const std::vector<std::vector<OpId>>& groups) {
+  double planes = 0;
+  for (const std::vector<OpId>& group : groups) {
+    planes += static_cast<double>(
+        TensorTiles(workload[workload[group.back()].output], Granularity{}).size().planes);
+    if (planes <= limits::kSteps) continue;
+    refuse(
+        "{} takes the schedule past the limit of {} steps, since a tile spans only the last two "
+        "axes; "
+        "reshape the tensors so that those are longer",
+        workload.label(group.back()), with_commas(limits::kSteps));
+  }
+}
+
 }  // namespace
 
 Schedule plain_schedule(const Workload& workload, const Hardware& hardware) {
@@ -54,7 +74,9 @@ Schedule plain_schedule(const Workload& workload, const Hardware& hardware) {
     return entry->second;
   };
   Schedule schedule;
-  for (const std::vector<OpId>& group : epilogue_groups(workload)) {
+  const std::vector<std::vector<OpId>> groups = epilogue_groups(workload);
+  require_few_enough_planes(workload, groups);
+  for (const std::vector<OpId>& group : groups) {
     if (const std::optional<Subgraph> fused = tiles_for(group)) {
       schedule.subgraphs.push_back(*fused);
       continue;

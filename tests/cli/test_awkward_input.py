@@ -76,6 +76,15 @@ class RunawayWork(CliTest):
         workload = self.workload([op("relu", ["x"], "y")], **{"n" * 10**6: [1] * 10**5})
         self.assertIn("axes", self.bounded("check", workload, status=2))
 
+    def test_a_yaml_list_of_too_many_values(self):
+        workload = self.write("w.yaml", "[" + "1," * 16_000_000 + "1]")
+        self.assertIn("limit of 4,000,000 values", self.bounded("check", workload, status=2))
+
+    def test_too_many_planes_for_any_schedule(self):
+        ops = [op("softmax", ["x"], "y"), op("reduce_sum", ["y"], "z")]
+        workload = self.workload(ops, x=[10**9, 2, 2])
+        self.assertIn("last two axes", self.bounded("check", workload, status=2))
+
     def test_a_look_up_of_too_many_rows_in_one_step(self):
         workload = self.workload([op("gather", ["t", "i"], "y")], t=[10**9], i=[10**8])
         schedule = self.write("s.json", apart(["y"], [10**8, 1, 1]))

@@ -17,7 +17,8 @@ def models():
         if line.startswith("#"):
             continue
         inputs, nodes = line.split(" | ")
-        nodes = re.sub(r"(?<!value) = ((int64|float)\S* \{.*?\})", r" = Constant<value = \1>()", nodes)
+        literal = r"(?<!value) = ((int64|float)\S* \{.*?\})"
+        nodes = re.sub(literal, r" = Constant<value = \1>()", nodes)
         head = '<ir_version: 10, opset_import: ["": 20]>'
         text = f"{head} g ({inputs}) => (float y) {{ {nodes} }}"
         yield onnx.parser.parse_model(text).SerializeToString()

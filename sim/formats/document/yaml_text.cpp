@@ -8,6 +8,8 @@
 #include <sstream>
 
 #include "sim/base/error.h"
+#include "sim/base/limits.h"
+#include "sim/base/text.h"
 #include "sim/formats/document/tree_builder.h"
 
 namespace tilesim {
@@ -75,6 +77,12 @@ void emit(YAML::Emitter& out, const Node& node, bool in_list) {
 Node parse_yaml(std::string_view text, const std::string& source) {
   std::istringstream stream{with_plain_spaces(text)};
   TreeBuilder tree(source);
+  // yaml-cpp holds all of a bracketed list, at 200 bytes a value, before it reports the first.
+  const auto starts_value = [](char letter) {
+    return letter == ',' || letter == '[' || letter == '{';
+  };
+  if (std::ranges::count_if(text, starts_value) > limits::kValues)
+    refuse("{}: the file passes the limit of {} values", source, with_commas(limits::kValues));
   YamlEvents events(tree);
   try {
     YAML::Parser parser(stream);
