@@ -90,7 +90,7 @@ void serve_if_small(const TransferPattern& pattern, const DramDevice& device) {
   double bursts = 0;
   for (const TransferPattern::Stream& stream : pattern.streams) {
     bursts += static_cast<double>(stream.tiles()) * static_cast<double>(stream.rows) *
-              static_cast<double>(stream.row.count() / device.burst_bytes + 1);
+              static_cast<double>(ceil_div(stream.row.count(), device.burst_bytes));
   }
   if (bursts > kMostBursts) return;
   BankedTiming timing(device);
