@@ -91,6 +91,12 @@ class RunawayWork(CliTest):
         self.assertIn("limit of 1,000,000 rows",
                       self.bounded("check", workload, schedule, status=2))
 
+    def test_filters_that_each_step_would_walk_for_too_long(self):
+        for groups, side, phrase in [(1, 2**20, "limit of 16,384"), (10**8, 1, "`groups` is past")]:
+            spread = op("conv_transpose", ["x", "w"], "y", groups=groups)
+            workload = self.workload([spread], x=[1, groups, 3, 3], w=[groups, 1, side, 3])
+            self.assertIn(phrase, self.bounded("check", workload, status=2))
+
     def test_storage_tiles_count_towards_a_tensors_size(self):
         workload = self.workload([op("relu", ["x"], "y", tiling=[4096, 4096])], x=[10**6, 1, 1])
         self.assertIn("smaller `tiling`", self.bounded("check", workload, status=2))

@@ -109,6 +109,9 @@ inline std::int64_t checked_groups(OpArguments& arguments, std::string_view filt
     refuse("`groups` is {}, but must divide the channels of the input {} and of the filters {}",
            groups, shape_text(image), shape_text(filters));
   }
+  // A step may need a slice for each.
+  if (groups > limits::kPiecesPerStep)
+    refuse("`groups` is past the limit of {}; split the op", with_commas(limits::kPiecesPerStep));
   if (filters[1] * filters[2] * filters[3] > limits::kExtent)
     refuse("a filter has more than the limit of {} weights", with_commas(limits::kExtent));
   return groups;

@@ -96,6 +96,12 @@ OperatorPtr make_transposed_convolution(OpArguments& arguments) {
   const Shape& image = arguments.inputs[0];
   const Shape& filters = arguments.inputs[1];
   if (filters[0] != image[1]) refuse_filters(arguments, kForm);
+  // A step's work is counted tap by tap.
+  constexpr std::int64_t kLongestSide = 16384;
+  if (std::max(filters[2], filters[3]) > kLongestSide) {
+    refuse("its filters {} pass the limit of {} in height and width; check the order of their axes",
+           shape_text(filters), with_commas(kLongestSide));
+  }
   const Window window(arguments, {filters[2], filters[3]});
   const Shape extra = pair_attribute(arguments, "output_padding", 0, {0, 0});
   const auto reach = [](const Slide& slide, std::int64_t size) {
