@@ -6,9 +6,11 @@ target_link_libraries(tilesim_test_main PUBLIC GTest::gmock)
 target_include_directories(tilesim_test_main PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tilesim_test_main PUBLIC TILESIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# tilesim_tests(FOLDER LABEL library...) makes one program, test_<last part of FOLDER>.
-# The label `unit` also runs under the sanitizers.
-function(tilesim_tests folder label)
+# These also run under the sanitizers.
+add_custom_target(unit_tests)
+
+# tilesim_tests(FOLDER library...) makes one program, test_<last part of FOLDER>.
+function(tilesim_tests folder)
   cmake_path(GET folder FILENAME name)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(test_${name} ${sources})
@@ -16,17 +18,18 @@ function(tilesim_tests folder label)
   # Optimising assertions takes longer than running them.
   target_compile_options(test_${name} PRIVATE -O0)
   target_link_libraries(test_${name} PRIVATE tilesim_test_main ${ARGN})
-  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+  add_dependencies(unit_tests test_${name})
 endfunction()
 
-tilesim_tests(models/common unit tilesim_common)
-tilesim_tests(models/banked unit tilesim_banked nlohmann_json::nlohmann_json)
-tilesim_tests(models/cache unit tilesim_engine)
-tilesim_tests(sim/search unit tilesim_search tilesim_formats)
-tilesim_tests(sim/onnx unit tilesim_formats onnx)
-tilesim_tests(sim/analytic unit tilesim_analytic tilesim_formats)
-tilesim_tests(sim/formats unit tilesim_formats)
-tilesim_tests(sim/engine unit tilesim_api)
+tilesim_tests(models/common tilesim_common)
+tilesim_tests(models/banked tilesim_banked nlohmann_json::nlohmann_json)
+tilesim_tests(models/cache tilesim_engine)
+tilesim_tests(sim/search tilesim_search tilesim_formats)
+tilesim_tests(sim/onnx tilesim_formats onnx)
+tilesim_tests(sim/analytic tilesim_analytic tilesim_formats)
+tilesim_tests(sim/formats tilesim_formats)
+tilesim_tests(sim/engine tilesim_api)
 
 # The examples are built against the installed package by cli/test_package.py. This is so that they
 # are linted.
