@@ -7,6 +7,10 @@
 namespace tilesim {
 namespace {
 
+bool covers(const Granularity& tile, const Granularity& extent) {
+  return tile.w >= extent.w && tile.h >= extent.h && tile.k >= extent.k;
+}
+
 class Adviser {
  public:
   Adviser(Cause cause, const Situation& situation) : cause_(cause), in_(situation) {
@@ -176,21 +180,28 @@ class Adviser {
                                    std::pair("w", &Granularity::w)};
     const SystolicParameters& array = in_.hardware.compute.systolic;
     const auto [axis, size] = kStreamed[static_cast<std::size_t>(array.dataflow)];
-    const std::int64_t extent = product_extent().value_or(Granularity{}).*size;
-    const bool can_grow = in_.subgraph.granularity.*size < extent;
-    return fmt::format(
-        "streams too little of {} through the {}x{} array for each fill: {}{}",
-        name("its products"), array.rows, array.columns,
-        can_grow
-            ? fmt::format("raise {}, up to {}", axis, extent)
-            : fmt::format("{} already covers its {}, so no tile size mends that", axis, extent),
-        array.overlap_folds ? "" : "; compute.overlap_folds pays for the fill once a step");
+    const Granularity& tile = in_.subgraph.granularity;
+    const Granularity extent = product_extent().value_or(Granularity{});
+    const std::string fault =
+        fmt::format("streams too little of {} through the {}x{} array for each fill",
+                    name("its products"), array.rows, array.columns);
+    const char* overlap =
+        array.overlap_folds ? "" : "; compute.overlap_folds pays for the fill once a step";
+    if (tile.*size < extent.*size)
+      return fmt::format("{}: raise {}, up to {}{}", fault, axis, extent.*size, overlap);
+    // A stream shorter than the array waits for the next weights in every fold, however many a step
+    // has.
+    if (array.overlap_folds && extent.*size >= array.rows && !covers(tile, extent)) {
+      return fault + ", which it pays once a step: use larger tiles or a larger k";
+    }
+    return fmt::format("{}: {} already covers its {}, so no tile size mends that{}", fault, axis,
+                       extent.*size, overlap);
   }
 
   std::string on_padding() const {
     const Granularity& tile = in_.subgraph.granularity;
     const std::optional<Granularity> extent = product_extent();
-    if (extent && tile.w >= extent->w && tile.h >= extent->h && tile.k >= extent->k) {
+    if (extent && covers(tile, *extent)) {
       return fmt::format(
           "pads {}, whose {}x{}x{} product (M x N x K) does not fill the unit at any tile size",
           name(""), extent->h, extent->w, extent->k);

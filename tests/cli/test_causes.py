@@ -260,6 +260,12 @@ class Causes(CliTest):
         removes(tile=[256, 4096, 256])
         lessens("compute.overlap_folds=true")
 
+    def test_array_fill_of_many_steps(self):
+        removes, _ = self.dominates(
+            "array-fill", matmul(128, 1024, 1024), [128, 128, 128], [FAST], "or a larger k"
+        )
+        removes(tile=[1024, 128, 1024])
+
     def test_no_tile_is_offered_for_an_op_that_is_too_small(self):
         self.dominates("array-fill", matmul(8, 16, 16), [16, 8, 16], [FAST], "no tile size mends")
         self.dominates("padding", matmul(1, 1, 64), [1, 1, 64], [FAST, MMA], "at any tile size")
