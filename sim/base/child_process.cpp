@@ -20,7 +20,7 @@ namespace tilesim {
 namespace {
 
 // The last byte that the child sends, so that a cut-off answer is never taken for a whole one.
-enum class Outcome : char { kDone = 'D', kRefused = 'R', kFailed = 'F' };
+enum class Outcome : char { kDone = 'D', kRefused = 'R', kOutOfMemory = 'M', kFailed = 'F' };
 
 std::string answer_of(const std::function<std::string()>& work) {
   const auto ended = [](std::string text, Outcome outcome) {
@@ -31,7 +31,7 @@ std::string answer_of(const std::function<std::string()>& work) {
   } catch (const InputError& error) {
     return ended(error.what(), Outcome::kRefused);
   } catch (const std::bad_alloc&) {
-    return ended("out of memory", Outcome::kRefused);
+    return ended("", Outcome::kOutOfMemory);
   } catch (const std::exception& error) {
     return ended(error.what(), Outcome::kFailed);
   }
@@ -112,6 +112,7 @@ std::string ChildProcess::result() {
   const auto outcome = static_cast<Outcome>(answer.back());
   answer.pop_back();
   if (outcome == Outcome::kRefused) throw InputError(answer);
+  if (outcome == Outcome::kOutOfMemory) throw std::bad_alloc();
   if (outcome == Outcome::kFailed) throw std::runtime_error(answer);
   return answer;
 }

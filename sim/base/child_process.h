@@ -30,9 +30,9 @@ class ChildProcess {
   int channel_ = -1;
 };
 
-// Runs `work` in a forked process and returns what it returned. An InputError comes back as one;
-// any other exception, or the child's death, as a std::runtime_error. SystemC elaborates once per
-// process, so this is how a program simulates more than once.
+// Runs `work` in a forked process and returns what it returned. An InputError or a std::bad_alloc
+// comes back as one; any other exception, or the child's death, as a std::runtime_error. SystemC
+// elaborates once per process, so this is how a program simulates more than once.
 // While it waits it asks `must_stop` now and then; if that says so, it ends the child and throws
 // Stopped.
 std::string run_in_child(const std::function<std::string()>& work,

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <deque>
+#include <exception>
 
 #include "models/cache/cache.h"
 #include "models/core/core.h"
@@ -86,6 +87,23 @@ class Chip : public sc_core::sc_module {
   std::vector<SubgraphRun> runs_;
 };
 
+// The kernel turns what a process throws into a report with only its text. The report's handler
+// runs while the exception is still in flight, and so can keep it.
+void run_kernel() {
+  static std::exception_ptr thrown_in_process;
+  sc_core::sc_report_handler::set_handler(
+      [](const sc_core::sc_report& report, const sc_core::sc_actions& actions) {
+        thrown_in_process = std::current_exception();
+        sc_core::sc_report_handler::default_handler(report, actions);
+      });
+  try {
+    sc_core::sc_start();
+  } catch (const sc_core::sc_report&) {
+    if (thrown_in_process) std::rethrow_exception(thrown_in_process);
+    throw;
+  }
+}
+
 }  // namespace
 
 std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware, ValueStore& dram,
@@ -98,9 +116,9 @@ std::vector<SubgraphRun> run_platform(Program& program, const Hardware& hardware
   Chip chip("chip", time, hardware, program, observer);
   std::swap(chip.dram_values(), dram);
   try {
-    sc_core::sc_start();
-  } catch (const sc_core::sc_report& thrown_in_process) {
-    throw InputError(thrown_in_process.get_msg());
+    run_kernel();
+  } catch (const std::overflow_error& past_the_time_limit) {
+    throw InputError(past_the_time_limit.what());
   }
   std::swap(chip.dram_values(), dram);
   return chip.finished_runs();

@@ -29,6 +29,8 @@ Row row_from(std::int64_t point, ChildProcess& worker) {
   Row row{point};
   try {
     from_bytes(worker.result(), row.status, row.reason, row.schedule, row.metrics);
+  } catch (const std::bad_alloc&) {
+    row = {point, point_status::kCrashed, "out of memory"};
   } catch (const std::runtime_error& error) {
     row = {point, point_status::kCrashed, error.what()};
   }

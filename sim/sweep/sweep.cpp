@@ -132,7 +132,7 @@ Row Sweep::evaluate(std::int64_t point) const {
     note_outcome(setup, schedule_for(swept, setup, row), strict, row);
   } catch (const InputError& error) {
     row.reason = boost::erase_first_copy(std::string(error.what()), "--set: ");
-    row.status = row.reason == "out of memory" ? point_status::kCrashed : point_status::kRefused;
+    row.status = point_status::kRefused;
   }
   return row;
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "sim/base/child_process.h"
+#include "sim/base/error.h"
 #include "sim/engine/platform.h"
 #include "sim/engine/schedule_program.h"
 #include "sim/engine/simulate.h"
@@ -114,6 +115,16 @@ TEST(Verify, PassesForAPackedResultInTilesThatSplitItsPacks) {
       "{subgraphs: [[b], [c]], granularities: [[5, 7, 1], [4, 5, 6]]}", "npu");
   EXPECT_TRUE(
       simulate(job.workload, job.schedule, job.hardware, {.verify = true}).verification->passed);
+}
+
+TEST(Kernel, KeepsTheKindOfWhatAProcessThrows) {
+  const Job job = ragged_product("", "");
+  EXPECT_THROW(outcome_of(job, [](StepCommand& /*command*/) { throw std::bad_alloc(); }),
+               std::bad_alloc);
+  EXPECT_EQ(refusal_of([&] { outcome_of(job, [](StepCommand& /*command*/) { refuse("no"); }); }),
+            "no");
+  const Tamper endless = [](StepCommand& command) { command.stages[0].count = 1LL << 45; };
+  EXPECT_THAT(refusal_of([&] { outcome_of(job, endless); }), HasSubstr("limit on simulated time"));
 }
 
 TEST(Deadlock, NamesWhoWaitsForWhat) {
