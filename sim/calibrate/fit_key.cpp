@@ -34,11 +34,6 @@ double magnitude_of(const Field& field, KeyKind kind, double clock_hz) {
   return kind == KeyKind::kFrequency ? read_hertz(field) : field.number();
 }
 
-std::string unit_in(const std::string& quantity) {
-  const std::size_t start = quantity.find_first_not_of("0123456789+-._eE ");
-  return start == std::string::npos ? "" : quantity.substr(start);
-}
-
 }  // namespace
 
 FitKey::FitKey(const std::string& text, const Config& config) {
@@ -59,9 +54,9 @@ FitKey::FitKey(const std::string& text, const Config& config) {
   };
   const std::string low = boost::trim_copy(text.substr(equals + 1, dots - equals - 1));
   const std::string high = boost::trim_copy(text.substr(dots + 2));
-  unit_ = unit_in(high);
+  unit_ = unit_of(high);
   const double most = magnitude(high);
-  const double least = magnitude(unit_in(low).empty() ? boost::trim_copy(low + " " + unit_) : low);
+  const double least = magnitude(unit_of(low).empty() ? boost::trim_copy(low + " " + unit_) : low);
   if (!(0 <= least && least < most && std::isfinite(most)))
     refuse("{}: the bounds must be finite and not negative, with the lower one first", *source);
   if (kind == KeyKind::kFrequency && keyword(unit_) == "ns")

@@ -1,6 +1,7 @@
 #include "sim/formats/config/quantity.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <cmath>
 
@@ -28,12 +29,15 @@ std::string unit_key(std::string_view unit) {
   return key;
 }
 
+std::size_t end_of_number(std::string_view quantity) {
+  return std::min(quantity.find_first_not_of("0123456789+-._eE"), quantity.size());
+}
+
 double read_quantity(const Field& field, const Units& units, std::string_view choices, double least,
                      double most) {
   const std::string& text = field.text();
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789+-._eE"), text.size());
-  const std::optional<double> number = parse_number(text.substr(0, digits));
-  const std::string unit = text.substr(std::min(text.find_first_not_of(' ', digits), text.size()));
+  const std::optional<double> number = parse_number(text.substr(0, end_of_number(text)));
+  const std::string unit = unit_of(text);
   if (number == 0 && least == 0 && unit.empty()) return 0;
   if (number && unit.empty()) field.fail("'{}' has no unit; add one of {}", text, choices);
   if (unit.size() >= 2 && std::isupper(static_cast<unsigned char>(unit[0])) != 0 &&
@@ -52,6 +56,10 @@ double read_quantity(const Field& field, const Units& units, std::string_view ch
 }
 
 }  // namespace
+
+std::string unit_of(std::string_view quantity) {
+  return boost::trim_left_copy(std::string(quantity.substr(end_of_number(quantity))));
+}
 
 Bytes read_size(const Field& field) {
   return Bytes(std::llround(

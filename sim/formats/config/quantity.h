@@ -1,10 +1,16 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "models/common/units.h"
 #include "sim/formats/document/field.h"
 
 // Numbers with units. A bare number is refused with the list of units, except a time of 0.
 namespace tilesim {
+
+// What follows the number, as written.
+std::string unit_of(std::string_view quantity);
 
 Bytes read_size(const Field& field);
 // Also takes a period in ns.
