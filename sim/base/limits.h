@@ -13,11 +13,13 @@ inline constexpr std::int64_t kValues = 4'000'000;
 inline constexpr int kExtendsDepth = 16;
 
 inline constexpr std::int64_t kOps = 1'000'000;
+inline constexpr std::int64_t kSequenceItems = 4096;
 // Keeps the end of any range within 32 bits.
 inline constexpr std::int64_t kExtent = 1'000'000'000;
 inline constexpr std::int64_t kTensorElements = std::int64_t{1} << 40;
 // `pack_k`, and each side of a storage tiling.
 inline constexpr std::int64_t kPack = 4096;
+inline constexpr std::int64_t kTransposedFilterSide = 16'384;
 // Any total of bytes, elements or multiply-adds. It leaves 64-bit sums room for one more term.
 inline constexpr std::int64_t kCount = std::int64_t{1} << 60;
 inline constexpr std::int64_t kSteps = 1'000'000'000;
@@ -27,6 +29,9 @@ inline constexpr std::int64_t kPiecesPerStep = 1'000'000;
 inline constexpr std::int64_t kPatternBursts = 1'000'000'000;
 inline constexpr std::int64_t kCores = 4096;
 inline constexpr std::int64_t kBuffers = 1024;
+inline constexpr std::int64_t kElementBytes = 16;
+// Rows, columns or lanes of a compute unit, and each side of an instruction tile.
+inline constexpr std::int64_t kUnitSide = 1 << 20;
 inline constexpr std::int64_t kCacheLines = std::int64_t{1} << 26;
 // Of a memory, in bytes or elements.
 inline constexpr std::int64_t kCapacity = std::int64_t{1} << 46;

@@ -10,8 +10,6 @@
 namespace tilesim {
 namespace {
 
-constexpr std::int64_t kLargestUnit = 1 << 20;  // rows, columns or lanes
-
 LinkParameters read_link(Settings& settings, const std::string& section) {
   return {settings.bandwidth(section + ".bandwidth"), settings.time(section + ".latency")};
 }
@@ -78,8 +76,8 @@ std::vector<Product> read_instruction_tiles(Settings& settings) {
   if (!list) return tiles;
   for (const Field& tile : list->items()) {
     const std::vector<Field> sizes = tile.items(3, "m, n, k");
-    tiles.push_back({sizes[0].integer(1, kLargestUnit), sizes[1].integer(1, kLargestUnit),
-                     sizes[2].integer(1, kLargestUnit)});
+    tiles.push_back({sizes[0].integer(1, limits::kUnitSide), sizes[1].integer(1, limits::kUnitSide),
+                     sizes[2].integer(1, limits::kUnitSide)});
   }
   if (tiles.empty()) list->fail("give at least one instruction tile, such as [[16, 16, 2]]");
   return tiles;
@@ -89,7 +87,7 @@ void read_compute(Settings& settings, const std::optional<ContestMachine>& conte
                   Hardware& hardware) {
   ComputeParameters& compute = hardware.compute;
   compute = {.model = static_cast<ComputeModel>(settings.choice("compute.model")),
-             .lanes = settings.count("vector.lanes", kLargestUnit),
+             .lanes = settings.count("vector.lanes", limits::kUnitSide),
              .drain = settings.time("compute.drain"),
              .write_out = settings.bandwidth("compute.write_out")};
   hardware.full_edge_tiles = settings.is("compute.edge_tiles", "full");
@@ -98,8 +96,8 @@ void read_compute(Settings& settings, const std::optional<ContestMachine>& conte
       hardware.native = read_native(settings, contest);
       break;
     case ComputeModel::kSystolic:
-      compute.systolic = {settings.count("compute.rows", kLargestUnit),
-                          settings.count("compute.cols", kLargestUnit),
+      compute.systolic = {settings.count("compute.rows", limits::kUnitSide),
+                          settings.count("compute.cols", limits::kUnitSide),
                           static_cast<Dataflow>(settings.choice("compute.dataflow")),
                           settings.flag("compute.overlap_folds")};
       compute.macs_per_cycle =
@@ -116,13 +114,14 @@ void read_compute(Settings& settings, const std::optional<ContestMachine>& conte
 
 Hardware resolve_hardware(const Config& config, const std::optional<ContestMachine>& contest) {
   Settings settings(config);
-  Hardware hardware{.name = config.name(),
-                    .clock_hz = settings.clock_hz(),
-                    .element_bytes = static_cast<int>(settings.count("element_bytes", 16)),
-                    .cores = static_cast<int>(settings.count("cores", limits::kCores)),
-                    .cache = read_cache(settings),
-                    .interconnect = read_link(settings, "interconnect"),
-                    .k_scaling = static_cast<KScaling>(settings.choice("analytic.k_scaling"))};
+  Hardware hardware{
+      .name = config.name(),
+      .clock_hz = settings.clock_hz(),
+      .element_bytes = static_cast<int>(settings.count("element_bytes", limits::kElementBytes)),
+      .cores = static_cast<int>(settings.count("cores", limits::kCores)),
+      .cache = read_cache(settings),
+      .interconnect = read_link(settings, "interconnect"),
+      .k_scaling = static_cast<KScaling>(settings.choice("analytic.k_scaling"))};
   hardware.dram = read_dram(
       settings, contest ? std::optional(Bandwidth(contest->bandwidth * hardware.element_bytes))
                         : std::nullopt);

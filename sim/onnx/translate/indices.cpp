@@ -1,11 +1,10 @@
 #include <algorithm>
 
+#include "sim/base/limits.h"
 #include "sim/onnx/translate/translations.h"
 
 namespace tilesim {
 namespace {
-
-constexpr std::int64_t kMostSequenceItems = 4096;
 
 ValuePtr translate_slice(GraphBuilder& graph, const OnnxNode& node) {
   const Shape starts = node.required_integers("starts", 1);
@@ -26,7 +25,8 @@ ValueList split_axis(GraphBuilder& graph, const OnnxNode& node, Shape sizes, std
   const std::int64_t axis = node.integer("axis", 0);
   const std::int64_t extent = input->shape[shape_axis(input->shape, axis)];
   if (sizes.empty()) {
-    if (each < 1 || extent / each > kMostSequenceItems) refuse("it makes parts of size {}", each);
+    if (each < 1 || extent / each > limits::kSequenceItems)
+      refuse("it makes parts of size {}", each);
     sizes.assign(extent / each, each);
     if (extent % each != 0) sizes.push_back(extent % each);
   }
@@ -74,7 +74,7 @@ ValuePtr translate_sequence_insert(GraphBuilder& /*graph*/, const OnnxNode& node
   ValueList items = node.input(0)->items;
   const auto count = std::ssize(items);
   const Shape place = node.integers("position", 2).value_or(Shape{count});
-  if (place.size() != 1 || std::abs(place[0]) > count || count > kMostSequenceItems)
+  if (place.size() != 1 || std::abs(place[0]) > count || count > limits::kSequenceItems)
     refuse("cannot insert at {} of a sequence of {}", shape_text(place), count);
   items.insert((place[0] < 0 ? items.end() : items.begin()) + place[0], node.input(1));
   return make_sequence(items);

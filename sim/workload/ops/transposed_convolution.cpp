@@ -1,3 +1,4 @@
+#include "sim/base/limits.h"
 #include "sim/workload/ops/grouped_filter.h"
 
 namespace tilesim {
@@ -97,10 +98,9 @@ OperatorPtr make_transposed_convolution(OpArguments& arguments) {
   const Shape& filters = arguments.inputs[1];
   if (filters[0] != image[1]) refuse_filters(arguments, kForm);
   // A step's work is counted tap by tap.
-  constexpr std::int64_t kLongestSide = 16384;
-  if (std::max(filters[2], filters[3]) > kLongestSide) {
+  if (std::max(filters[2], filters[3]) > limits::kTransposedFilterSide) {
     refuse("its filters {} pass the limit of {} in height and width; check the order of their axes",
-           shape_text(filters), with_commas(kLongestSide));
+           shape_text(filters), with_commas(limits::kTransposedFilterSide));
   }
   const Window window(arguments, {filters[2], filters[3]});
   const Shape extra = pair_attribute(arguments, "output_padding", 0, {0, 0});
