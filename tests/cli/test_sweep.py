@@ -124,6 +124,13 @@ class Table(SweepTest):
                 self.assert_refused(["sweep", "w.yaml", "-o", "a.db", *words.split()], phrase)
                 self.assertEqual(sorted(os.listdir(self.folder)), ["s.json", "w.yaml"])
 
+    def test_no_output_replaces_a_config_that_the_grid_names(self):
+        self.write("base.yaml", "extends: npu\n")
+        self.write("mine.yaml", "extends: base.yaml\n")
+        self.assert_refused(["sweep", "w.yaml", "--vary", "hw=npu,mine.yaml", "--csv", "base.yaml"],
+                            "is an input")
+        self.assertEqual((self.folder / "base.yaml").read_text(), "extends: npu\n")
+
 
 class Resuming(SweepTest):
     HUNDRED = ["sweep", "w.yaml", "--grid", GRID, "--objective", "analytic", "--iterations", "20"]

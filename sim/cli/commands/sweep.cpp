@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "sim/base/error.h"
@@ -18,6 +19,8 @@
 
 namespace tilesim {
 namespace {
+
+constexpr std::array kOutputOptions{"output", "csv", "report"};
 
 Options sweep_running_options() {
   return {{"jobs,j", "N", "how many points run at once. Default: one for each usable CPU"},
@@ -45,7 +48,7 @@ std::size_t jobs_of(const Arguments& arguments) {
 // Before the work, so that it is not in vain.
 void require_usable_outputs(const Arguments& arguments) {
   std::vector<std::filesystem::path> taken;
-  for (const std::string option : {"output", "csv", "report"}) {
+  for (const std::string option : kOutputOptions) {
     const std::optional<std::string> path = arguments.text(option);
     if (!path) continue;
     // A merge may add to one of its own operands.
@@ -57,6 +60,17 @@ void require_usable_outputs(const Arguments& arguments) {
     taken.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(*path)));
     if (std::ranges::count(taken, taken.back()) > 1)
       refuse("{}: is named for two outputs; choose another name for --{}", *path, option);
+  }
+}
+
+// Which configs an axis `hw` names is known only once the grid is read.
+void require_no_machine_among_outputs(const Sweep& sweep, const Arguments& arguments) {
+  for (const Config& machine : sweep.workloads[0].machines) {
+    for (const char* option : kOutputOptions) {
+      for (const std::string& output : arguments.all(option)) {
+        for (const std::string& file : machine.files()) require_distinct(output, file);
+      }
+    }
   }
 }
 
@@ -93,6 +107,7 @@ Exit run_sweep(const Arguments& arguments) {
   const Shard shard = shard_of(arguments);
   const std::size_t jobs = jobs_of(arguments);
   const Sweep sweep = sweep_of(arguments);
+  require_no_machine_among_outputs(sweep, arguments);
   SweepDatabase database(arguments.text("output"), sweep.definition());
   const std::vector<std::int64_t> points = points_to_run(database, shard);
   fmt::print(stderr, "sweeping: {} to run, of {}\n", counted(std::ssize(points), "point"),
