@@ -57,6 +57,8 @@ def machine(row: Row) -> str:
 
 
 def machine_and_use(row: Row) -> str:
+    if (row["cores"], row["cache"]) == ("1", "cold"):
+        return f"{machine(row)} (in no fit)"
     is_held_out = shape(row) in HELD_OUT[h100_preset(row)]
     return f"{machine(row)}, {'held-out' if is_held_out else 'fitted'} shapes"
 
