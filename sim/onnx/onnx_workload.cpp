@@ -4,7 +4,6 @@
 
 #include <unordered_map>
 
-#include "sim/base/limits.h"
 #include "sim/base/text.h"
 #include "sim/onnx/dimensions.h"
 #include "sim/onnx/model_file.h"
@@ -12,6 +11,8 @@
 
 namespace tilesim {
 namespace {
+
+constexpr std::int64_t kNamesPerNode = 10;
 
 bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -70,6 +71,7 @@ class GraphReader {
 
  private:
   ValueList read_graph(const onnx::GraphProto& graph, NameScope& scope) {
+    count_names(graph.input_size() + graph.initializer_size() + graph.output_size());
     for (const onnx::TensorProto& weight : graph.initializer()) {
       at_place(fmt::format("weight '{}'", weight.name()),
                [&] { scope.define(weight.name(), read_tensor_proto(weight)); });
@@ -87,8 +89,9 @@ class GraphReader {
     const bool unnamed = proto.name().empty() && proto.output_size() > 0;
     const std::string name = scope.prefix + (unnamed ? proto.output(0) : proto.name());
     const std::string label = fmt::format("node '{}' ({})", name, proto.op_type());
-    if (std::ssize(builder_.recording().nodes) == limits::kOps)
-      refuse("more nodes than the limit of {}", with_commas(limits::kOps));
+    if (std::ssize(builder_.recording().nodes) == options_.most_nodes)
+      refuse("more nodes than the limit of {}", with_commas(options_.most_nodes));
+    count_names(proto.input_size() + proto.output_size());
     const std::string module = module_of(proto);
     builder_.begin_node({name, module.empty() ? name : module + "/" + name, source_});
     at_place(label, [&] {
@@ -133,8 +136,6 @@ class GraphReader {
     for (std::int64_t trip = 0; trip < node.input(0)->integers()[0]; ++trip) {
       if (!state[1]->scalar()) refuse("its condition is only known at run time");
       if (state[1]->scalar() == 0) break;
-      if (++trips_ > limits::kOps)
-        refuse("loops pass the limit of {} trips", with_commas(limits::kOps));
       state[0] = make_constant({}, DType::named("int64"), as_numbers({trip}));
       for (int i = 0; i < body.input_size(); ++i) scope.define(body.input(i).name(), state[i]);
       std::ranges::copy(read_graph(body, scope), state.begin() + 1);
@@ -144,6 +145,7 @@ class GraphReader {
 
   ValueList call(const onnx::FunctionProto& function, const OnnxNode& node,
                  const std::string& name) {
+    count_names(function.input_size() + function.output_size());
     NameScope scope{.prefix = name + "/", .caller = &node};
     for (int i = 0; i < function.input_size(); ++i)
       scope.values[function.input(i)] = node.optional_input(i);
@@ -151,6 +153,15 @@ class GraphReader {
     ValueList results;
     for (const std::string& output : function.output()) results.push_back(scope.find(output));
     return results;
+  }
+
+  // Counting nodes alone would miss a loop that has none, or that carries thousands of values.
+  void count_names(std::int64_t count) {
+    const std::int64_t most = kNamesPerNode * options_.most_nodes;
+    names_ += count;
+    if (names_ > most)
+      refuse("more inputs and outputs than the limit of {}, with loops unrolled",
+             with_commas(most));
   }
 
   ValueList copy_in_place_of(const OnnxNode& node, std::string_view what) {
@@ -191,7 +202,7 @@ class GraphReader {
   std::string source_;
   std::int64_t opset_ = 0;
   int depth_ = 0;
-  std::int64_t trips_ = 0;
+  std::int64_t names_ = 0;
   std::map<std::pair<std::string, std::string>, const onnx::FunctionProto*> functions_;
   std::unordered_map<std::string, const onnx::ValueInfoProto*> stated_;
   GraphBuilder builder_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "sim/base/limits.h"
 #include "sim/workload/spec.h"
 
 namespace tilesim {
@@ -12,6 +13,7 @@ namespace tilesim {
 struct OnnxOptions {
   std::map<std::string, std::int64_t> dims;  // the sizes of dynamic dimensions, by name
   bool copy_unknown_ops = false;
+  std::int64_t most_nodes = limits::kOps;  // with loops unrolled
 };
 
 // Infers every shape, and folds what does not depend on the graph's inputs. Weights are not read.

@@ -131,6 +131,14 @@ class RunawayWork(CliTest):
         path = self.write("m.onnx", model.SerializeToString())
         self.assertIn("nest more than 32", self.bounded("check", path, status=2))
 
+    def test_an_onnx_loop_that_carries_thousands_of_values(self):
+        carried = ", ".join(f"float a{n}" for n in range(2000))
+        model = self.model(f'''(float[2] x) => (float y) {{
+            n = Constant<value = int64 {{900000}}>()
+            y = Loop<body = b (int64 i, bool go, {carried}) => (bool go, {carried})
+                {{ }}>(n, {", x" * 2000}) }}''')
+        self.assertIn("limit of 10,000,000", self.bounded("check", model, status=2))
+
     def test_onnx_sequences_that_nest_without_end(self):
         model = self.model('''(float[2] x) => (float y) { n = Constant<value = int64 {400000}>()
             s = Loop<body = b (int64 i, bool go, float a) => (bool go, float c)

@@ -28,6 +28,7 @@ namespace {
 // Larger jobs are legal, but too slow to fuzz.
 constexpr double kMostSteps = 2000;
 constexpr double kMostBursts = 20000;
+constexpr std::int64_t kMostNodes = 2000;
 
 void expect(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
@@ -133,7 +134,9 @@ std::string path_of_file_with(std::string_view bytes) {
   return fmt::format("/proc/self/fd/{}", file);
 }
 
-void fuzz_onnx(std::string_view bytes) { cost_op_by_op(load_onnx(path_of_file_with(bytes))); }
+void fuzz_onnx(std::string_view bytes) {
+  cost_op_by_op(load_onnx(path_of_file_with(bytes), {.most_nodes = kMostNodes}));
+}
 
 // One --vary option, or a file of them.
 void fuzz_sweep(std::string_view text) {

@@ -216,6 +216,18 @@ TEST(OnnxControlFlow, AKnownBranchIsTakenAndACountedLoopUnrolled) {
   EXPECT_THAT(paid_ops(workload), ElementsAre("relu", "neg", "relu"));
 }
 
+TEST(OnnxControlFlow, ALoopOfTooManyTripsIsRefusedWithOrWithoutNodes) {
+  const auto refusal = [](const std::string& result, const std::string& nodes) {
+    const std::string graph =
+        "(float[2] x) => (float y) { trips = Constant<value = int64 {2199023255552}>()"
+        "  y = Loop<body = body (int64 i, bool go, float a) => (bool go, float " +
+        result + ") {" + nodes + "}>(trips, , x) }";
+    return refusal_of([&] { imported(graph, {.most_nodes = 50}); });
+  };
+  EXPECT_THAT(refusal("b", "b = Relu(a)"), HasSubstr("more nodes than the limit of 50"));
+  EXPECT_THAT(refusal("a", ""), HasSubstr("more inputs and outputs than the limit of 500"));
+}
+
 TEST(OnnxUnknownOps, AreRefusedByNameOrCopiedWithANote) {
   const std::string graph =
       "(float[3, 5] x) => (float y) <float[3, 2] u> { u = Mystery(x) y = Relu(u) }";
