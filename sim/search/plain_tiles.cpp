@@ -121,7 +121,8 @@ class TileChooser {
     const double steps = tiles.size().tiles() * static_cast<double>(ceil_div(
                                                     std::max<std::int64_t>(reduction_, 1), tile.k));
     return steps <= limits::kSteps &&
-           output.bytes(tiles.box({})->elements()) <= hardware_.working_set_limit;
+           output.bytes(tiles.box({})->elements()) <= hardware_.working_set_limit &&
+           !looks_up_too_many_rows(workload_, candidate_.ops, tile);
   }
 
   const Tensor& result() const { return workload_[workload_[candidate_.ops.back()].output]; }

@@ -11,6 +11,7 @@
 #include "sim/schedule/contest_rules.h"
 #include "sim/search/pipeline_estimate.h"
 #include "sim/search/step_samples.h"
+#include "sim/search/tile_sizes.h"
 
 namespace tilesim {
 
@@ -33,6 +34,7 @@ Subgraph& TileJudge::adopt(const TileChoice& choice) {
 
 Bytes TileJudge::space_for(const Granularity& granularity) try {
   if (grid_size(goal_.workload, fusion_.outputs(), granularity).tiles() > limits::kSteps) return {};
+  if (looks_up_too_many_rows(goal_.workload, group_.ops, granularity)) return Bytes(limits::kCount);
   const SubgraphPlan plan(goal_.workload, adopt({granularity}), group_.resident);
   // The padding spares the first tile of an image part of its halo.
   const TilePlace place{0, regularity_.holds ? 0 : (plan.grid.rows - 1) / 2, 0};
@@ -93,7 +95,9 @@ Score TileJudge::add_up(Sum sum, const SubgraphPlan& plan, bool samples, double 
 
 Score TileJudge::rate(const TileChoice& choice, Cycles limit, bool must_be_exact) try {
   constexpr double kMostStepsMade = 32;
-  if (!keeps_rules(choice)) return Score::worst();
+  if (!keeps_rules(choice) ||
+      looks_up_too_many_rows(goal_.workload, group_.ops, choice.granularity))
+    return Score::worst();
   const SubgraphPlan plan(goal_.workload, adopt(choice), group_.resident);
   if (has_too_many_steps(plan)) return Score::worst();
   const bool samples = !must_be_exact && steps_to_make(plan) > kMostStepsMade;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "sim/schedule/tile_grid.h"
+
 namespace tilesim {
 
 std::vector<std::int64_t> sizes_up_to(std::int64_t extent, std::int64_t unit) {
@@ -26,6 +28,17 @@ Granularity unit_tile(const Hardware& hardware) {
   for (const Product& tile : hardware.instruction_tiles)
     unit = {std::max(unit.w, tile.n), std::max(unit.h, tile.m), std::max(unit.k, tile.k)};
   return unit;
+}
+
+bool looks_up_too_many_rows(const Workload& workload, const std::vector<OpId>& ops,
+                            const Granularity& tile) {
+  constexpr std::int64_t kMostRows = 16384;
+  return std::ranges::any_of(ops, [&](OpId id) {
+    const Op& op = workload[id];
+    const Tensor& result = workload[op.output];
+    return op.rule->rows_looked_up(result.whole) > kMostRows &&
+           op.rule->rows_looked_up(*TensorTiles(result, tile).box({})) > kMostRows;
+  });
 }
 
 std::int64_t SizeRange::for_parts(std::int64_t parts) const {

@@ -14,6 +14,10 @@ std::vector<std::int64_t> sizes_up_to(std::int64_t extent, std::int64_t unit);
 // The granularity that fills the matrix unit once.
 Granularity unit_tile(const Hardware& hardware);
 
+// Such tiles gain little, are slow to cost, and may pass the limit on a step's slices.
+bool looks_up_too_many_rows(const Workload& workload, const std::vector<OpId>& ops,
+                            const Granularity& tile);
+
 // The sizes that one of w, h and k may take.
 struct SizeRange {
   std::int64_t extent = 1;  // of what it cuts

@@ -91,6 +91,15 @@ class RunawayWork(CliTest):
         self.assertIn("limit of 1,000,000 rows",
                       self.bounded("check", workload, schedule, status=2))
 
+    def test_a_made_schedule_splits_a_look_up_that_is_too_long_for_one_step(self):
+        workload = self.workload([op("gather", ["t", "i"], "y")], t=[10**9], i=[1_000_001])
+        found = self.write("s.yaml", "")
+        self.tilesim("schedule", workload, "--hw", "npu", "--objective", "analytic", "-o", found)
+        for schedule in [], [found]:
+            done = self.json("check", workload, *schedule, "--hw", "npu")
+            # 1,000,001 rows, at no more than 16,384 a step.
+            self.assertGreaterEqual(done["subgraphs"][0]["steps"], 62)
+
     def test_filters_that_each_step_would_walk_for_too_long(self):
         for groups, side, phrase in [(1, 2**20, "limit of 16,384"), (10**8, 1, "`groups` is past")]:
             spread = op("conv_transpose", ["x", "w"], "y", groups=groups)

@@ -28,6 +28,7 @@ namespace {
 // Larger jobs are legal, but too slow to fuzz.
 constexpr double kMostSteps = 2000;
 constexpr double kMostBursts = 20000;
+constexpr double kMostRowsLookedUp = 200000;
 constexpr std::int64_t kMostNodes = 2000;
 
 void expect(bool holds, const char* what) {
@@ -44,7 +45,10 @@ void check_if_small(const Workload& workload, const Schedule& schedule, const Ha
   double steps = 0;
   for (std::size_t i = 0; i < schedule.subgraphs.size(); ++i)
     steps += most_steps(SubgraphPlan(workload, schedule.subgraphs[i], schedule.resident_in(i)));
-  if (steps > kMostSteps) return;
+  double rows = 0;
+  for (const Op& op : workload.ops)
+    rows += static_cast<double>(op.rule->rows_looked_up(workload[op.output].whole));
+  if (steps > kMostSteps || steps * rows > kMostRowsLookedUp) return;
   const double cycles = check(workload, schedule, hardware).cycles().count();
   expect(std::isfinite(cycles) && cycles >= 0, "the cost is not a finite number");
 }

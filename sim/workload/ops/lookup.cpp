@@ -27,6 +27,10 @@ class LookUp final : public Rearrangement {
 
   bool holds_indices(int operand) const override { return operand == 1; }
 
+  std::int64_t rows_looked_up(const Box& box) const override {
+    return std::min(indices_of(box).elements().count(), rows());
+  }
+
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     const Box indices = indices_of(box);
     needs.push_back({1, indices});
