@@ -13,6 +13,8 @@ inline constexpr std::int64_t kValues = 4'000'000;
 inline constexpr int kExtendsDepth = 16;
 
 inline constexpr std::int64_t kOps = 1'000'000;
+// Inputs and outputs in an ONNX model with loops unrolled, for each node that it may have.
+inline constexpr std::int64_t kNamesPerNode = 10;
 inline constexpr std::int64_t kSequenceItems = 4096;
 // Keeps the end of any range within 32 bits.
 inline constexpr std::int64_t kExtent = 1'000'000'000;

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "sim/base/limits.h"
 #include "sim/base/text.h"
 #include "sim/onnx/dimensions.h"
 #include "sim/onnx/model_file.h"
@@ -11,8 +12,6 @@
 
 namespace tilesim {
 namespace {
-
-constexpr std::int64_t kNamesPerNode = 10;
 
 bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -157,7 +156,7 @@ class GraphReader {
 
   // Counting nodes alone would miss a loop that has none, or that carries thousands of values.
   void count_names(std::int64_t count) {
-    const std::int64_t most = kNamesPerNode * options_.most_nodes;
+    const std::int64_t most = limits::kNamesPerNode * options_.most_nodes;
     names_ += count;
     if (names_ > most)
       refuse("more inputs and outputs than the limit of {}, with loops unrolled",
