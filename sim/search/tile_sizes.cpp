@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "sim/base/limits.h"
 #include "sim/schedule/tile_grid.h"
 
 namespace tilesim {
@@ -35,9 +36,12 @@ bool looks_up_too_many_rows(const Workload& workload, const std::vector<OpId>& o
   constexpr std::int64_t kMostRows = 16384;
   return std::ranges::any_of(ops, [&](OpId id) {
     const Op& op = workload[id];
-    const Tensor& result = workload[op.output];
-    return op.rule->rows_looked_up(result.whole) > kMostRows &&
-           op.rule->rows_looked_up(*TensorTiles(result, tile).box({})) > kMostRows;
+    const std::int64_t table = op.rule->table_rows();
+    if (table <= kMostRows) return false;
+    const std::int64_t rows =
+        op.rule->rows_looked_up(*TensorTiles(workload[op.output], tile).box({}));
+    // A whole table is one slice, but a clipped tile may still ask for nearly all its rows singly.
+    return rows == table ? table > limits::kPiecesPerStep : rows > kMostRows;
   });
 }
 

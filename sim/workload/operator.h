@@ -55,6 +55,8 @@ class Operator {
   virtual bool makes_image() const { return false; }
   // An index operand has no say in the result's dtype.
   virtual bool holds_indices(int /*operand*/) const { return false; }
+  // Of the table that it looks up, if any.
+  virtual std::int64_t table_rows() const { return 0; }
   // At most how many scattered rows of a table `box` needs, each as a slice of its own.
   virtual std::int64_t rows_looked_up(const Box& /*box*/) const { return 0; }
   // The box axis of an operand that `pack_k` packs.

@@ -100,6 +100,12 @@ class RunawayWork(CliTest):
             # 1,000,001 rows, at no more than 16,384 a step.
             self.assertGreaterEqual(done["subgraphs"][0]["steps"], 62)
 
+    def test_a_look_up_of_more_rows_than_its_table_has_loads_the_table_once(self):
+        workload = self.workload([op("gather", ["t", "i"], "y")], t=[20_000], i=[80_000])
+        done = self.json("check", workload, "--hw", "npu")
+        # The table and the indices, at two bytes each.
+        self.assertEqual(done["subgraphs"][0]["loaded_bytes"], (20_000 + 80_000) * 2)
+
     def test_filters_that_each_step_would_walk_for_too_long(self):
         for groups, side, phrase in [(1, 2**20, "limit of 16,384"), (10**8, 1, "`groups` is past")]:
             spread = op("conv_transpose", ["x", "w"], "y", groups=groups)

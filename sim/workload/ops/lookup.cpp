@@ -21,21 +21,23 @@ class LookUp final : public Rearrangement {
         index_order_(View::row_major(indices_)),
         axis_(box_axis(table, axis)),
         index_rank_(static_cast<int>(indices.size())),
-        leap_(static_cast<std::int64_t>(static_cast<double>(rows()) / std::numbers::phi)) {
-    while (std::gcd(leap_, rows()) != 1) ++leap_;
+        leap_(static_cast<std::int64_t>(static_cast<double>(table_rows()) / std::numbers::phi)) {
+    while (std::gcd(leap_, table_rows()) != 1) ++leap_;
   }
 
   bool holds_indices(int operand) const override { return operand == 1; }
 
+  std::int64_t table_rows() const override { return table_[axis_].size; }
+
   std::int64_t rows_looked_up(const Box& box) const override {
-    return std::min(indices_of(box).elements().count(), rows());
+    return std::min(indices_of(box).elements().count(), table_rows());
   }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     const Box indices = indices_of(box);
     needs.push_back({1, indices});
     Box part = table_part(box);
-    if (indices.elements().count() >= rows()) return needs.push_back({0, part});
+    if (indices.elements().count() >= table_rows()) return needs.push_back({0, part});
     if (indices.elements().count() > limits::kPiecesPerStep) {
       refuse("one step looks up more than the limit of {} rows; use smaller tiles",
              with_commas(limits::kPiecesPerStep));
@@ -47,10 +49,9 @@ class LookUp final : public Rearrangement {
   }
 
  private:
-  std::int64_t rows() const { return table_[axis_].size; }
-
   std::int32_t row_for(const Index& index) const {
-    return static_cast<std::int32_t>((index_order_.offset_of(index) + 1) % rows() * leap_ % rows());
+    return static_cast<std::int32_t>((index_order_.offset_of(index) + 1) % table_rows() * leap_ %
+                                     table_rows());
   }
 
   // The indices' axes stand in the result where the table has its rows.
