@@ -1,6 +1,6 @@
 #pragma once
 
-// The stored format of a trace. docs/traces.md explains each column.
+// The stored format of a trace. docs/traces.md explains its tables.
 namespace tilesim {
 
 inline constexpr int kTraceApplicationId = 0x54494C45;  // "TILE"
