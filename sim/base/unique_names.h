@@ -13,10 +13,10 @@ namespace tilesim {
 // Makes the names of another tool's file distinct as keywords: a second `conv` becomes `conv.2`.
 class UniqueNames {
  public:
-  std::string take(const std::string& wish) {
-    std::string name = wish;
-    for (std::int64_t& uses = uses_[keyword(wish)]; !taken_.insert(keyword(name)).second;)
-      name = fmt::format("{}.{}", wish, ++uses + 1);
+  std::string take(const std::string& wanted) {
+    std::string name = wanted;
+    for (std::int64_t& uses = uses_[keyword(wanted)]; !taken_.insert(keyword(name)).second;)
+      name = fmt::format("{}.{}", wanted, ++uses + 1);
     return name;
   }
 

@@ -84,6 +84,15 @@ class Figures(CliTest):
     def test_a_sliced_product_fills_no_more_than_the_unit(self):
         self.assertRegex(self.tilesim("run", *case("sliced-product")).stdout, r"fill \d\d(\.\d)?% ")
 
+    def test_a_where_with_a_scalar_is_no_guard_of_the_softmax_before_it(self):
+        ops = [{"type": "softmax", "inputs": ["s"], "output": "p"},
+               {"type": "is_nan", "inputs": ["s"], "output": "c"},
+               {"type": "where", "inputs": ["c", "p"], "scalar": 0, "output": "q"},
+               {"type": "matmul", "inputs": ["q", "s"], "output": "y"}]
+        workload = self.write("w.json", {"tensors": {"s": {"shape": [8, 8]}}, "ops": ops})
+        schedule = self.write("s.json", {"version": 2, "subgraphs": [{"ops": list("pcqy")}]})
+        self.assertTrue(self.json("run", workload, schedule, "--verify")["verified"])
+
     def test_a_tie_stays_a_tie(self):
         self.assertTrue(self.json("run", *case("tied-argmax"), "--verify")["verified"])
 

@@ -40,8 +40,7 @@ bool reads_what_it_asks_for(const Workload& workload, const Op& op, int operand)
     // Without phases, it asks for just what its taps touch.
     if (const auto kept = op.rule->subsampling(Thinning::kAllInPhases)) return !kept->has_phases();
   }
-  // Tiles skip the part of a bias that a mask hides.
-  if (operand > 2 && op.rule->has_mask()) return false;
+  if (operand == op.rule->traits().masked_operand && op.rule->has_mask()) return false;
   const Box& whole = workload[op.output].whole;
   for (int axis = 0; axis < kMaxRank; ++axis) {
     if (whole[axis].size > 1 && leaves_gaps(op, operand, whole, axis)) return false;
@@ -79,7 +78,8 @@ class DemandWalk {
       operand.is_exact &= result.is_exact;
       operand.feeds_product |= result.feeds_product || op.is_product();
     }
-    if (op.is_free || op.type == "reshape") return pass_through_rearrangement(op, result);
+    if (op.is_free || op.rule->kind() == OpKind::kReshape)
+      return pass_through_rearrangement(op, result);
     if (op.rule->holds_indices(1)) return pass_through_lookup(op, result);
     for (const Box& box : result.part.boxes()) {
       find_needs(op, box);

@@ -48,9 +48,6 @@ struct SubgraphCost {
   UnitTimes estimated_busy;   // of a core's unit, the mean over the cores
   bool has_company = false;   // see Concurrency
   bool shares_loads = false;  // with its neighbours: by that, or by prefetching
-
-  Bytes loaded_from_dram() const { return loaded.bytes - managed.sum(Direction::kRead); }
-  Bytes stored_to_dram() const { return stored.bytes - managed.sum(Direction::kWrite); }
 };
 
 // One core takes the sum of its steps. A kernel takes as long as its slowest core, and at least as

@@ -88,7 +88,7 @@ KernelSizes kernel_sizes(const Goal& goal, const Group& group, bool any_size) {
     const Box& result = workload[op.output].whole;
     sizes.has_mask |= op.rule->has_mask();
     const std::int64_t key_heads = workload[op.inputs[1]].whole[kHeadAxis].size;
-    if (op.inputs.size() > 2 && !op.rule->stages().empty()) {
+    if (op.rule->kind() == OpKind::kAttention) {
       heads = result[kHeadAxis].size;
       sizes.heads_in_group = heads / key_heads;
     }

@@ -23,7 +23,7 @@ bool is_gated_activation(const Workload& workload, const std::vector<const Op*>&
   const auto is_as_large = [&](TensorId input) {
     return workload[input].whole == workload[product.output].whole;
   };
-  return (gate.type == "silu" || gate.type == "gelu") && product.type == "mul" &&
+  return gate.rule->kind() == OpKind::kGate && product.rule->kind() == OpKind::kMultiply &&
          product.inputs.size() == 2 && std::ranges::all_of(product.inputs, is_as_large);
 }
 

@@ -181,7 +181,8 @@ class PlainScheduler {
   std::optional<std::size_t> scores_group_of(std::size_t group) const {
     for (const Op* op : fusion_of(workload_, {groups_[group]}).ops_as_run()) {
       const std::optional<OpId> producer = workload_[op->inputs[0]].producer;
-      if (op->type != "softmax" || !producer || workload_[*producer].is_free) continue;
+      if (op->rule->kind() != OpKind::kSoftmax || !producer || workload_[*producer].is_free)
+        continue;
       const std::size_t scores = groups_.group_of(*producer);
       if (multiplies(scores) && groups_.sole_reader_of(scores) == group) return scores;
     }

@@ -22,12 +22,12 @@ void quantise_at_producers(const std::vector<RecordedOp*>& ops, const ValueList&
   for (auto place = ops.rbegin(); place != ops.rend(); ++place) {
     const RecordedOp& op = **place;
     if (!is_integer(op.result->dtype)) op.result->quantised_as = wanted.at(op.result);
-    std::optional<DType> wish;
-    if (only_moves_values(op.type)) wish = op.result->quantised_as;
-    if (op.conversion == Conversion::kQuantise) wish = op.result->dtype;
+    std::optional<DType> asked;
+    if (only_moves_values(op.type)) asked = op.result->quantised_as;
+    if (op.conversion == Conversion::kQuantise) asked = op.result->dtype;
     for (const ValuePtr& input : op.inputs) {
-      std::optional<DType>& so_far = wanted.try_emplace(input, wish).first->second;
-      if (so_far && (!wish || wish->name != so_far->name)) so_far.reset();
+      std::optional<DType>& so_far = wanted.try_emplace(input, asked).first->second;
+      if (so_far && (!asked || asked->name != so_far->name)) so_far.reset();
     }
   }
 }

@@ -1,15 +1,9 @@
 #include "sim/ir/hardware/hardware.h"
 
-#include <algorithm>
-
 namespace tilesim {
 
 Bandwidth Hardware::chip_bandwidth() const {
   return cache ? cache->link.bandwidth : dram.bandwidth;
-}
-
-Bandwidth Hardware::core_bandwidth() const {
-  return std::min(chip_bandwidth(), dma.peak_bandwidth());
 }
 
 Bandwidth Hardware::bandwidth_of(MemoryId memory) const {

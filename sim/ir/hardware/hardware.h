@@ -112,9 +112,8 @@ struct Hardware {
   // Whether the same bytes take longer in more pieces.
   bool minds_short_runs() const { return dram.device || cache || dma.row_cost > Cycles(0); }
 
-  // Peak rates between memory and all cores, and one core.
+  // The peak rate between memory and all cores.
   Bandwidth chip_bandwidth() const;
-  Bandwidth core_bandwidth() const;
   // Of a memory that holds tensors, as all cores see it.
   Bandwidth bandwidth_of(MemoryId memory) const;
 };

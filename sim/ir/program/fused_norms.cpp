@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sim/ir/program/split.h"
+#include "sim/ir/workload/ops/lane_maps.h"
 #include "sim/ir/workload/ops/pointwise.h"
-#include "sim/ir/workload/ops/reduction.h"
 
 namespace tilesim {
 namespace {

@@ -19,10 +19,9 @@ Box without_part(Box box) {
 class ReductionPart final : public WrappedOperator {
  public:
   ReductionPart(OperatorPtr whole, std::int64_t parts, std::int64_t k)
-      : WrappedOperator(std::move(whole)), parts_(parts), k_(k) {}
-
-  bool varies_by_place() const override { return true; }
-  bool first_box_needs_most() const override { return inner_->first_box_needs_most(); }
+      : WrappedOperator(std::move(whole)), parts_(parts), k_(k) {
+    traits_.variation = std::max(traits_.variation, Variation::kFirstNeedsMost);
+  }
 
   ReductionSpan span(const Box& box) const override {
     const auto [live, unmasked] = inner_->span(without_part(box));
@@ -54,9 +53,9 @@ class ReductionPart final : public WrappedOperator {
 class PartMerge final : public Operator {
  public:
   PartMerge(OperatorPtr whole, std::int64_t parts, const std::optional<Box>& keys)
-      : Operator(whole->result_shape()), whole_(std::move(whole)), parts_(parts), keys_(keys) {}
-
-  std::int64_t reduction() const override { return parts_; }
+      : Operator(whole->result_shape()), whole_(std::move(whole)), keys_(keys) {
+    traits_.reduction = parts;
+  }
 
   std::optional<IndexMap> index_map(int operand) const override {
     IndexMap map = broadcast_map(operand == 0 ? whole_box(result_shape()) : *keys_);
@@ -91,7 +90,6 @@ class PartMerge final : public Operator {
 
  private:
   OperatorPtr whole_;
-  std::int64_t parts_;
   std::optional<Box> keys_;
 };
 

@@ -3,24 +3,22 @@
 #include <algorithm>
 
 #include "sim/ir/program/fused_norms.h"
+#include "sim/ir/workload/ops/softmax_product.h"
 
 namespace tilesim {
 namespace {
 
-bool is_copy(const std::string& type) {
-  return type == "cast" || type == "identity" || type == "copy";
-}
+OpKind kind_of(const KernelOp& op) { return op.op->rule->kind(); }
 
 // The operand that an op hands on unchanged: of a cast, or of the guard against NaN with which
 // exporters follow a masked softmax.
 std::optional<int> handed_on(const KernelGraph& graph, const KernelOp& op) {
-  const std::string& type = op.op->type;
-  if (is_copy(type)) return op.inputs[0];
-  if (type != "where" || !graph.computes(op.inputs[0]) ||
+  if (kind_of(op) == OpKind::kIdentity) return op.inputs[0];
+  if (kind_of(op) != OpKind::kSelect || op.inputs.size() < 3 || !graph.computes(op.inputs[0]) ||
       graph[op.inputs[2]].whole != graph[op.output].whole)
     return std::nullopt;
   const KernelOp& test = graph.producer_of(op.inputs[0]);
-  const bool guards = test.op->type == "is_nan" && test.inputs[0] == op.inputs[2];
+  const bool guards = kind_of(test) == OpKind::kNanTest && test.inputs[0] == op.inputs[2];
   return guards ? std::optional(op.inputs[2]) : std::nullopt;
 }
 
@@ -29,10 +27,17 @@ std::optional<int> scores_behind(const KernelGraph& graph, std::optional<int> te
   while (tensor && graph.computes(*tensor) && !graph.tensors[*tensor].is_retained &&
          !graph.tensors[*tensor].is_also_stored) {
     const KernelOp& op = graph.producer_of(*tensor);
-    if (op.op->type == "softmax" && op.rule->streamed_axis() == kColumnAxis) return op.inputs[0];
+    if (kind_of(op) == OpKind::kSoftmax && op.rule->streamed_axis() == kColumnAxis)
+      return op.inputs[0];
     tensor = handed_on(graph, op);
   }
   return std::nullopt;
+}
+
+// A matmul without a bias, which sums along the rows of its first operand.
+bool is_plain_product(const KernelOp& op) {
+  return op.multiplies && op.inputs.size() == 2 && op.rule->copies_ranges() &&
+         (*op.rule->index_map(0))[kColumnAxis] == kReductionLoop;
 }
 
 std::int64_t lane_length(const KernelGraph& graph, const KernelOp& op) {
@@ -52,17 +57,18 @@ Tensor result_of(const Stage& stage, const Tensor& operand, const Tensor& result
 
 void fuse_softmax_into_products(KernelGraph& graph) {
   for (KernelOp& op : graph.ops) {
-    if (!op.multiplies) continue;
-    const std::optional<int> scores = scores_behind(graph, op.inputs[0]);
-    if (const OperatorPtr fused = scores ? op.rule->after_softmax() : nullptr) {
-      op.rule = fused;
+    if (!is_plain_product(op)) continue;
+    if (const std::optional<int> scores = scores_behind(graph, op.inputs[0])) {
+      op.rule = softmax_product(op.rule, graph[op.inputs[0]].whole, {});
       op.inputs[0] = *scores;
     }
   }
 }
 
 bool may_vanish_into_product(const Op& op) {
-  return is_copy(op.type) || op.type == "softmax" || op.type == "where" || op.type == "is_nan";
+  const OpKind kind = op.rule->kind();
+  return kind == OpKind::kIdentity || kind == OpKind::kSoftmax || kind == OpKind::kSelect ||
+         kind == OpKind::kNanTest;
 }
 
 std::int64_t longest_streamed_lane(const KernelGraph& graph) {

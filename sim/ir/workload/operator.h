@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -104,6 +105,58 @@ struct Subsampling {
   bool has_phases() const { return axes[0].step > 1 || axes[1].step > 1 || axes[2].step > 1; }
 };
 
+// What kernels and libraries know an op as, where its boxes and its work do not tell.
+enum class OpKind : std::uint8_t {
+  kOther,
+  kIdentity,  // the same values, perhaps of another dtype
+  kReshape,
+  kMultiply,
+  kGate,    // the activation of a gated MLP
+  kSelect,  // its second operand where the first is true, and elsewhere the third
+  kNanTest,
+  kSoftmax,
+  kNorm,
+  kAttention,
+};
+
+// How boxes of the result that are equally large differ in what they need.
+enum class Variation : std::uint8_t { kNone, kFirstNeedsMost, kAny };
+
+// Of an op that picks rows of its first operand, by the indices in its second.
+struct Lookup {
+  std::int64_t table_rows = 0;
+  Range index_axes{0, 0};  // of the result
+};
+
+// What holds for an op as a whole. Its constructor states those that apply.
+struct OpTraits {
+  OpKind kind = OpKind::kOther;
+  // Each element comes from the same place in each operand, so they share a storage tiling.
+  bool is_pointwise = false;
+  // The result is [batch, channels, height, width], and is tiled by pixels and channels.
+  bool makes_image = false;
+  // With any, the index maps hold only within a tile, for the steps that span() says are unmasked.
+  Variation variation = Variation::kNone;
+
+  // The length of the reduction that a schedule may split into steps, or 0.
+  std::int64_t reduction = 0;
+  // The index maps hold only for parts of `k` that are multiples of this.
+  std::int64_t reduction_grain = 1;
+  RunningState empty_state;  // over no terms
+  // The reduction of the first operand that gives the keys, if the states have any.
+  OperatorPtr key_rule;
+  // Its stages run only where `k` cuts this axis, so that no lane has to fit whole.
+  std::optional<int> streamed_axis;
+  std::optional<int> masked_operand;  // of which tiles skip the part that the mask hides
+
+  // Rows of the result that share their operands. A kernel makes each group's by themselves.
+  std::vector<std::int32_t> row_groups;
+  // Where the operands lie, in a result that is just those side by side.
+  std::vector<Index> places;
+  Lookup lookup;
+  std::optional<Exchange> exchange;
+};
+
 // What an op does: a map from a box of its result to the boxes that it needs, and the work that
 // takes. Lowering knows ops only through this. `k` is a part of the reduction, and means nothing
 // to an op without one.
@@ -111,67 +164,62 @@ class Operator {
  public:
   virtual ~Operator() = default;
 
-  const Shape& result_shape() const { return result_shape_; }
-
-  // The length of the reduction that a schedule may split into steps, or 0.
-  virtual std::int64_t reduction() const { return 0; }
   // Appends to `needs`.
   virtual void needs(const Box& box, Range k, std::vector<Need>& needs) const = 0;
   virtual Work work(const Box& box, Range k) const = 0;
   // Gives `result`, which starts at zero, each value over the part `k` alone.
   virtual void evaluate(Range k, const Operands& operands, Block& result) const = 0;
 
-  // The state of a reduction over no terms, and over the terms of two states.
-  virtual RunningState empty_state() const { return {}; }
+  // The state of a reduction over the terms of two states.
   virtual RunningState merge(RunningState a, RunningState b) const { return {a.value + b.value}; }
-  // The reduction of the first operand that gives the keys, if the states have any.
-  virtual OperatorPtr key_rule() const { return nullptr; }
   virtual ReductionSpan span(const Box& /*box*/) const {
     return {whole_reduction(), whole_reduction()};
   }
-
-  // The stages that a kernel runs in its place, if any. Those of an op with a streamed axis run
-  // only where `k` cuts that axis, so that no lane has to fit whole.
-  virtual std::vector<Stage> stages() const { return {}; }
-  virtual std::optional<int> streamed_axis() const { return std::nullopt; }
-  // As stages(), for this product of the softmax of its first operand's rows. Null if it has none.
-  virtual OperatorPtr after_softmax() const { return nullptr; }
-
-  // Each element comes from the same place in each operand, so they share a storage tiling.
-  virtual bool is_pointwise() const { return false; }
   // Stated by an op whose needs are copies of its loops' ranges, and whose work depends on sizes
   // alone, but for the last part of `k`. The steps of such ops repeat, and are costed in closed
   // form.
   virtual std::optional<IndexMap> index_map(int /*operand*/) const { return std::nullopt; }
-  bool copies_ranges() const { return index_map(0).has_value() && !varies_by_place(); }
-  // Then the index maps hold only within a tile, for the steps that span() says are unmasked.
-  virtual bool varies_by_place() const { return false; }
-  // And only for parts of `k` that are multiples of this.
-  virtual std::int64_t reduction_grain() const { return 1; }
-  // No box of the result needs more of the operands in a step than one as large at its origin.
-  virtual bool first_box_needs_most() const { return copies_ranges(); }
-  // Rows of the result that share their operands. A kernel makes each group's by themselves.
-  virtual RowGroups row_groups() const { return {}; }
-  // The result is [batch, channels, height, width], and is tiled by pixels and channels.
-  virtual bool makes_image() const { return false; }
+
+  // The stages that a kernel runs in its place, if any.
+  virtual std::vector<Stage> stages() const { return {}; }
   // Nothing if it would skip no pixel of its first operand.
   virtual std::optional<Subsampling> subsampling(Thinning /*most*/) const { return std::nullopt; }
-  // An index operand has no say in the result's dtype.
-  virtual bool holds_indices(int /*operand*/) const { return false; }
-  // Of the table that it looks up, if any.
-  virtual std::int64_t table_rows() const { return 0; }
-  // At most how many scattered rows of a table `box` needs, each as a slice of its own.
-  virtual std::int64_t rows_looked_up(const Box& /*box*/) const { return 0; }
-  // The box axis of an operand that `pack_k` packs.
-  virtual std::optional<int> reduced_axis(int /*operand*/) const { return std::nullopt; }
-
-  virtual std::optional<Exchange> exchange() const { return std::nullopt; }
-
   // The result as another view of its only operand's storage, if strides can express it.
   virtual std::optional<View> alias(const View& /*operand*/) const { return std::nullopt; }
-  // Where the operand lies in a result that is just its operands side by side.
-  virtual std::optional<Index> place_of(int /*operand*/) const { return std::nullopt; }
 
+  const Shape& result_shape() const { return result_shape_; }
+  const OpTraits& traits() const { return traits_; }
+
+  OpKind kind() const { return traits_.kind; }
+  bool is_pointwise() const { return traits_.is_pointwise; }
+  bool makes_image() const { return traits_.makes_image; }
+  std::int64_t reduction() const { return traits_.reduction; }
+  std::int64_t reduction_grain() const { return traits_.reduction_grain; }
+  RunningState empty_state() const { return traits_.empty_state; }
+  OperatorPtr key_rule() const { return traits_.key_rule; }
+  std::optional<int> streamed_axis() const { return traits_.streamed_axis; }
+  RowGroups row_groups() const { return traits_.row_groups; }
+  const std::optional<Exchange>& exchange() const { return traits_.exchange; }
+  std::int64_t table_rows() const { return traits_.lookup.table_rows; }
+
+  bool varies_by_place() const { return traits_.variation != Variation::kNone; }
+  bool copies_ranges() const { return !varies_by_place() && index_map(0).has_value(); }
+  // No box of the result needs more of the operands in a step than one as large at its origin.
+  bool first_box_needs_most() const {
+    return traits_.variation != Variation::kAny && index_map(0).has_value();
+  }
+  std::optional<Index> place_of(int operand) const {
+    return traits_.places.empty() ? std::nullopt : std::optional(traits_.places[operand]);
+  }
+  // An index operand has no say in the result's dtype.
+  bool holds_indices(int operand) const { return operand == 1 && table_rows() > 0; }
+  // At most how many scattered rows of a table `box` needs, each as a slice of its own.
+  std::int64_t rows_looked_up(const Box& box) const {
+    const Range axes = traits_.lookup.index_axes;
+    std::int64_t indices = 1;
+    for (int axis = axes.begin; axis < axes.end(); ++axis) indices *= box[axis].size;
+    return std::min(indices, table_rows());
+  }
   Range whole_reduction() const { return Range::between(0, reduction()); }
   bool has_mask() const { return span(whole_box(result_shape_)).unmasked != whole_reduction(); }
   // Multiply-adds and vector operations together: a measure of how long evaluate() takes in all.
@@ -186,6 +234,8 @@ class Operator {
       : result_shape_(std::move(result_shape)) {
     if (is_tensor) require_usable(result_shape_);
   }
+
+  OpTraits traits_;
 
  private:
   Shape result_shape_;

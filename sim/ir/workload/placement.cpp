@@ -10,13 +10,23 @@
 namespace tilesim {
 namespace {
 
+// The axis of the operand that `k` runs along, if the op is a matmul.
+std::optional<int> reduced_axis_of(const Op& op, int operand) {
+  if (!op.is_product() || op.rule->makes_image()) return std::nullopt;
+  const std::optional<IndexMap> map = op.rule->index_map(operand);
+  for (const int axis : {kRowAxis, kColumnAxis}) {
+    if (map && (*map)[axis] == kReductionLoop) return axis;
+  }
+  return std::nullopt;
+}
+
 // A tensor that matmuls reduce along both axes is packed along the strided one.
 int packed_axis_of(const Workload& workload, TensorId id, int strided_axis) {
   std::optional<int> packed;
   for (const OpId consumer : workload[id].consumers) {
     const Op& op = workload[consumer];
     for (int operand = 0; operand < std::ssize(op.inputs); ++operand) {
-      const std::optional<int> reduced = op.rule->reduced_axis(operand);
+      const std::optional<int> reduced = reduced_axis_of(op, operand);
       if (op.inputs[operand] == id && reduced && packed != strided_axis) packed = reduced;
     }
   }

@@ -47,7 +47,7 @@ struct OpSpec {
   std::vector<std::string> inputs;
   std::string output;
   Attributes attributes;
-  std::optional<Tiling> tiling;     // a wish for its operands
+  std::optional<Tiling> tiling;     // that it asks of its operands
   std::optional<double> base_cost;  // cycles for one native tile, for the `cost` model
   std::string layer;                // the name that its results are reported under, if not its own
   std::string place;

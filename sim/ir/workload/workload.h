@@ -79,7 +79,7 @@ struct Op {
   std::shared_ptr<const Composite> composite;  // of which it is the last part
 
   bool is_product() const { return reduction > 0; }
-  bool is_norm() const { return type == "rms_norm" || type == "layer_norm"; }
+  bool is_norm() const { return rule->kind() == OpKind::kNorm; }
 };
 
 // Ops that spell out another, such as a softmax. A kernel that has them all runs that one instead.

@@ -64,13 +64,13 @@ json tensors_json(const Workload& workload) {
   };
   json tensors = json::object();
   for (const Tensor& tensor : workload.tensors) {
-    json wishes = json::array();
+    json requests = json::array();
     for (const OpId op : tensor.tiling_requests)
-      wishes.push_back({{"op", workload[op].name}, {"tiling", pair(workload[op].tiling)}});
+      requests.push_back({{"op", workload[op].name}, {"tiling", pair(workload[op].tiling)}});
     tensors[tensor.name] = {{"shape", tensor.shape},
                             {"dtype", tensor.dtype.name.empty() ? json() : json(tensor.dtype.name)},
                             {"tiling", pair(tensor.tiling)},
-                            {"tiling_wishes", wishes}};
+                            {"tiling_wishes", requests}};
   }
   return tensors;
 }

@@ -58,6 +58,7 @@ ValuePtr translate_node(const std::string& type, GraphBuilder& graph, const Onnx
     add_quantised_translations(all);
     add_recurrent_translations(all);
     add_reduction_translations(all);
+    add_runtime_attention_translations(all);
     add_shape_translations(all);
     return all;
   }();

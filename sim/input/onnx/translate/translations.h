@@ -25,6 +25,7 @@ void add_product_translations(Translations& all);
 void add_quantised_translations(Translations& all);
 void add_recurrent_translations(Translations& all);
 void add_reduction_translations(Translations& all);
+void add_runtime_attention_translations(Translations& all);
 void add_shape_translations(Translations& all);
 
 // Of ONNX Runtime's own ops.

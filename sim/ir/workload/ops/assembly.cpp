@@ -12,11 +12,9 @@ namespace {
 class Assembly final : public Rearrangement {
  public:
   Assembly(Shape result, std::vector<Box> places, int axis, std::optional<double> fill)
-      : Rearrangement(std::move(result)), places_(std::move(places)), axis_(axis), fill_(fill) {}
-
-  std::optional<Index> place_of(int operand) const override {
-    if (fill_) return std::nullopt;
-    return places_[operand].origin();
+      : Rearrangement(std::move(result)), places_(std::move(places)), axis_(axis), fill_(fill) {
+    if (fill_) return;
+    for (const Box& place : places_) traits_.places.push_back(place.origin());
   }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {

@@ -67,9 +67,12 @@ class Attention final : public Operator {
         mix_(std::move(mix)),
         mask_(mask),
         has_bias_(has_bias),
-        is_capped_(is_capped) {}
+        is_capped_(is_capped) {
+    traits_.kind = OpKind::kAttention;
+    traits_.reduction = mix_->reduction();
+    if (has_bias_) traits_.masked_operand = 3;
+  }
 
-  std::int64_t reduction() const override { return mix_->reduction(); }
   ReductionSpan span(const Box& box) const override {
     return mask_.span(box[kRowAxis], reduction());
   }

@@ -19,6 +19,7 @@ const OpCatalog& op_catalog() {
     add_convolution_op(all);
     add_grouped_matmul_op(all);
     add_index_scores_op(all);
+    add_lane_map_ops(all);
     add_lookup_ops(all);
     add_mask_op(all);
     add_matmul_ops(all);

@@ -48,6 +48,7 @@ void add_collective_ops(OpCatalog& catalog);
 void add_convolution_op(OpCatalog& catalog);
 void add_grouped_matmul_op(OpCatalog& catalog);
 void add_index_scores_op(OpCatalog& catalog);
+void add_lane_map_ops(OpCatalog& catalog);
 void add_lookup_ops(OpCatalog& catalog);
 void add_mask_op(OpCatalog& catalog);
 void add_matmul_ops(OpCatalog& catalog);

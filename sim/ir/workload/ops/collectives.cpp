@@ -10,9 +10,6 @@ namespace {
 
 class Collective : public Operator {
  public:
-  std::optional<Exchange> exchange() const final {
-    return chips() > 1 ? std::optional(exchange_) : std::nullopt;
-  }
   std::optional<View> alias(const View& operand) const final {
     return chips() == 1 ? std::optional(operand) : std::nullopt;
   }
@@ -21,15 +18,13 @@ class Collective : public Operator {
   }
 
  protected:
-  Collective(Shape result, const Exchange& exchange)
-      : Operator(std::move(result)), exchange_(exchange) {}
+  Collective(Shape result, const Exchange& exchange) : Operator(std::move(result)) {
+    if (exchange.chips > 1) traits_.exchange = exchange;
+  }
 
   static Need need_of(const Box& box) { return {0, box, Follows::kRows, Follows::kColumns}; }
 
-  int chips() const { return exchange_.chips; }
-
- private:
-  Exchange exchange_;
+  int chips() const { return traits_.exchange ? traits_.exchange->chips : 1; }
 };
 
 // Each element of the result comes from the same place of the operand, on one chip or on all.

@@ -11,9 +11,11 @@ class Convolution final : public GroupedFilter {
  public:
   Convolution(Shape result, const Window& window, std::int64_t groups,
               const std::vector<Shape>& inputs)
-      : GroupedFilter(std::move(result), window, groups, inputs) {}
-
-  std::int64_t reduction() const override { return group_inputs_ * window_.taps(); }
+      : GroupedFilter(std::move(result), window, groups, inputs) {
+    traits_.variation = Variation::kAny;
+    traits_.reduction = group_inputs_ * window_.taps();
+    traits_.reduction_grain = window_.taps();
+  }
 
   std::optional<IndexMap> index_map(int operand) const override {
     if (group_inputs_ != image_[kImageChannelAxis].size) return std::nullopt;
@@ -22,8 +24,6 @@ class Convolution final : public GroupedFilter {
     if (operand > 0) map[operand == 1 ? kImageBatchAxis : kColumnAxis] = kImageChannelAxis;
     return map;
   }
-  bool varies_by_place() const override { return true; }
-  std::int64_t reduction_grain() const override { return window_.taps(); }
 
   void needs(const Box& box, Range k, std::vector<Need>& needs) const override {
     window_.for_each_touched(box, image_,

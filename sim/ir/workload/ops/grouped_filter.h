@@ -9,9 +9,6 @@ namespace tilesim {
 
 // What a convolution and its transpose share: groups of channels, and a bias.
 class GroupedFilter : public Operator {
- public:
-  bool makes_image() const override { return true; }
-
  protected:
   GroupedFilter(Shape result, const Window& window, std::int64_t groups,
                 const std::vector<Shape>& inputs)
@@ -22,6 +19,7 @@ class GroupedFilter : public Operator {
         group_inputs_(inputs[0][1] / groups),
         group_outputs_(result_shape()[1] / groups),
         has_bias_(inputs.size() > 2) {
+    traits_.makes_image = true;
     if (has_bias_ && inputs[2] != Shape{result_shape()[1]}) {
       refuse("the bias is {}, but must be [{}]: one value for each output channel",
              shape_text(inputs[2]), result_shape()[1]);

@@ -15,19 +15,14 @@ class GroupedMatMul final : public Operator {
  public:
   GroupedMatMul(OperatorPtr dense, const std::vector<std::int64_t>& sizes)
       : Operator({dense->result_shape()[1], dense->result_shape()[2]}), dense_(std::move(dense)) {
+    traits_.variation = Variation::kAny;
+    traits_.reduction = dense_->reduction();
     std::int64_t end = 0;
     for (std::int32_t group = 0; group < std::ssize(sizes); ++group) {
       if (sizes[group] == 0) continue;
-      ends_.push_back(static_cast<std::int32_t>(end += sizes[group]));
+      traits_.row_groups.push_back(static_cast<std::int32_t>(end += sizes[group]));
       weights_.push_back(group);
     }
-  }
-
-  std::int64_t reduction() const override { return dense_->reduction(); }
-  RowGroups row_groups() const override { return ends_; }
-  bool varies_by_place() const override { return true; }
-  std::optional<int> reduced_axis(int operand) const override {
-    return dense_->reduced_axis(operand);
   }
 
   std::optional<IndexMap> index_map(int operand) const override {
@@ -58,10 +53,11 @@ class GroupedMatMul final : public Operator {
   }
 
   void evaluate(Range k, const Operands& operands, Block& result) const override {
+    const RowGroups ends = row_groups();
     const Range groups = groups_in(result.box());
     for (std::int32_t group = groups.begin; group < groups.end(); ++group) {
       Box rows = result.box();
-      rows[kRowAxis] = Range::between(group == 0 ? 0 : ends_[group - 1], ends_[group]);
+      rows[kRowAxis] = Range::between(group == 0 ? 0 : ends[group - 1], ends[group]);
       rows = rows.intersection(result.box());
       Box of_dense = rows;
       of_dense[kHeadAxis].begin = weights_[group];
@@ -75,15 +71,15 @@ class GroupedMatMul final : public Operator {
  private:
   // Among those that have rows. Padding past the last row belongs to the last.
   Range groups_in(const Box& box) const {
+    const RowGroups ends = row_groups();
     const auto group_of = [&](std::int32_t row) {
-      return std::upper_bound(ends_.begin(), ends_.end() - 1, row) - ends_.begin();
+      return std::upper_bound(ends.begin(), ends.end() - 1, row) - ends.begin();
     };
     return Range::between(group_of(box[kRowAxis].begin), group_of(box[kRowAxis].end() - 1) + 1);
   }
 
   OperatorPtr dense_;
-  std::vector<std::int32_t> ends_;     // of the groups that have rows
-  std::vector<std::int32_t> weights_;  // and the index of each among all
+  std::vector<std::int32_t> weights_;  // of each group that has rows, its index among all
 };
 
 std::vector<std::int64_t> read_group_sizes(OpArguments& arguments, std::int64_t rows,

@@ -12,10 +12,9 @@ namespace {
 class IndexScores final : public Operator {
  public:
   IndexScores(const Shape& result, const Shape& queries, const Shape& keys, std::int64_t block)
-      : Operator(result), queries_(whole_box(queries)), keys_(whole_box(keys)), block_(block) {}
-
-  // A head's product passes a ReLU, so `k` cannot cut it.
-  std::int64_t reduction() const override { return 1; }
+      : Operator(result), queries_(whole_box(queries)), keys_(whole_box(keys)), block_(block) {
+    traits_.reduction = 1;  // a head's product passes a ReLU, so `k` cannot cut it
+  }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     Box queries = box;

@@ -21,16 +21,9 @@ class LookUp final : public Rearrangement {
         index_order_(View::row_major(indices_)),
         axis_(box_axis(table, axis)),
         index_rank_(static_cast<int>(indices.size())),
-        leap_(static_cast<std::int64_t>(static_cast<double>(table_rows()) / std::numbers::phi)) {
+        leap_(static_cast<std::int64_t>(table_[axis_].size / std::numbers::phi)) {
+    traits_.lookup = {table_[axis_].size, {axis_ + 1 - index_rank_, index_rank_}};
     while (std::gcd(leap_, table_rows()) != 1) ++leap_;
-  }
-
-  bool holds_indices(int operand) const override { return operand == 1; }
-
-  std::int64_t table_rows() const override { return table_[axis_].size; }
-
-  std::int64_t rows_looked_up(const Box& box) const override {
-    return std::min(indices_of(box).elements().count(), table_rows());
   }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {

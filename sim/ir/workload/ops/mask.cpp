@@ -15,8 +15,6 @@ class Mask final : public WrappedOperator {
         band_(band),
         fill_(fill) {}
 
-  bool is_pointwise() const override { return true; }
-
   void evaluate(Range /*k*/, const Operands& operands, Block& result) const override {
     result.box().for_each_index([&](const Index& index) {
       result[index] =

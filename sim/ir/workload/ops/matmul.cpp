@@ -4,7 +4,6 @@
 
 #include "sim/base/error.h"
 #include "sim/ir/workload/ops/catalog.h"
-#include "sim/ir/workload/ops/softmax_product.h"
 
 namespace tilesim {
 namespace {
@@ -67,6 +66,8 @@ class MatMul final : public Operator {
         right_(right),
         alpha_(options.alpha),
         beta_(options.beta) {
+    traits_.reduction = left_.reduced();
+    if (right_.group > 1) traits_.variation = Variation::kAny;
     if (!options.bias) return;
     if (broadcast(result_shape(), *options.bias) != result_shape()) {
       refuse("the bias {} does not fit the product {}", shape_text(*options.bias),
@@ -75,23 +76,9 @@ class MatMul final : public Operator {
     bias_ = whole_box(*options.bias);
   }
 
-  std::int64_t reduction() const override { return left_.reduced(); }
-
   std::optional<IndexMap> index_map(int operand) const override {
     if (operand == 2) return broadcast_map(*bias_);
     return operand == 0 ? left_.index_map(kRowAxis) : right_.index_map(kColumnAxis);
-  }
-
-  bool varies_by_place() const override { return right_.group > 1; }
-
-  OperatorPtr after_softmax() const override {
-    if (left_.reduced_axis != kColumnAxis || bias_) return nullptr;
-    return softmax_product(std::make_shared<MatMul>(*this), left_.whole, {});
-  }
-
-  std::optional<int> reduced_axis(int operand) const override {
-    if (operand > 1) return std::nullopt;
-    return (operand == 0 ? left_ : right_).reduced_axis;
   }
 
   void needs(const Box& box, Range k, std::vector<Need>& needs) const override {

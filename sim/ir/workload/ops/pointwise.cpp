@@ -18,15 +18,16 @@ constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
 
 class Pointwise final : public Operator {
  public:
-  Pointwise(Shape result, const std::vector<Shape>& inputs, Formula formula, VectorOps each)
+  Pointwise(Shape result, const std::vector<Shape>& inputs, Formula formula, VectorOps each,
+            OpKind kind = OpKind::kOther)
       : Operator(std::move(result)),
         whole_(whole_box(result_shape())),
         formula_(std::move(formula)),
         each_(each) {
+    traits_.kind = kind;
+    traits_.is_pointwise = true;
     for (const Shape& shape : inputs) operands_.push_back(whole_box(shape));
   }
-
-  bool is_pointwise() const override { return true; }
 
   std::optional<IndexMap> index_map(int operand) const override {
     return broadcast_map(operands_[operand]);
@@ -81,8 +82,16 @@ VectorOps operations_of(const std::string& type) {
           .sigmoids = sigmoids.contains(type) ? 1 : 0};
 }
 
+OpKind kind_of(const std::string& type) {
+  static const std::map<std::string, OpKind> kinds{
+      {"cast", OpKind::kIdentity}, {"copy", OpKind::kIdentity}, {"identity", OpKind::kIdentity},
+      {"gelu", OpKind::kGate},     {"silu", OpKind::kGate},     {"is_nan", OpKind::kNanTest},
+      {"mul", OpKind::kMultiply}};
+  return kinds.contains(type) ? kinds.at(type) : OpKind::kOther;
+}
+
 OperatorPtr make_pointwise(const OpArguments& arguments, Formula formula, Shape result = {},
-                           VectorOps each = {1}) {
+                           VectorOps each = {1}, OpKind kind = OpKind::kOther) {
   for (const Shape& shape : arguments.inputs) {
     const std::optional<Shape> both = broadcast(result, shape);
     if (!both) {
@@ -91,7 +100,7 @@ OperatorPtr make_pointwise(const OpArguments& arguments, Formula formula, Shape 
     }
     result = *both;
   }
-  return std::make_shared<Pointwise>(result, arguments.inputs, std::move(formula), each);
+  return std::make_shared<Pointwise>(result, arguments.inputs, std::move(formula), each, kind);
 }
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
@@ -136,10 +145,11 @@ void add_unary_ops(OpCatalog& catalog) {
       {"tanh", [](double x) { return std::tanh(x); }},
   };
   for (const auto& [type, formula] : formulas) {
-    catalog[type] = [apply = formula, each = operations_of(type)](OpArguments& arguments) {
+    catalog[type] = [apply = formula, each = operations_of(type),
+                     kind = kind_of(type)](OpArguments& arguments) {
       arguments.require_inputs(1, 1);
       return make_pointwise(
-          arguments, [apply](Values x) { return apply(x[0]); }, {}, each);
+          arguments, [apply](Values x) { return apply(x[0]); }, {}, each, kind);
     };
   }
 }
@@ -167,7 +177,8 @@ void add_binary_ops(OpCatalog& catalog) {
       {"xor", [](double a, double b) { return truth((a > 0) != (b > 0)); }},
   };
   for (const auto& [type, formula] : formulas) {
-    catalog[type] = [apply = formula, each = operations_of(type)](OpArguments& arguments) {
+    catalog[type] = [apply = formula, each = operations_of(type),
+                     kind = kind_of(type)](OpArguments& arguments) {
       const double scalar = arguments.number("scalar", NAN);
       arguments.require_inputs(std::isnan(scalar) ? 2 : 1, kAnyNumber);
       return make_pointwise(
@@ -177,7 +188,7 @@ void add_binary_ops(OpCatalog& catalog) {
             for (const double next : x.subspan(1)) value = apply(value, next);
             return std::isnan(scalar) ? value : apply(value, scalar);
           },
-          {}, each);
+          {}, each, kind);
     };
   }
 }
@@ -206,10 +217,13 @@ void add_pointwise_ops(OpCatalog& catalog) {
     const double scalar = arguments.number("scalar", NAN);
     const std::size_t inputs = std::isnan(scalar) ? 3 : 2;
     arguments.require_inputs(inputs, inputs);
-    return make_pointwise(arguments, [scalar](Values x) {
-      const double otherwise = x.size() > 2 ? x[2] : scalar;
-      return x[0] > 0 ? x[1] : otherwise;
-    });
+    return make_pointwise(
+        arguments,
+        [scalar](Values x) {
+          const double otherwise = x.size() > 2 ? x[2] : scalar;
+          return x[0] > 0 ? x[1] : otherwise;
+        },
+        {}, {1}, OpKind::kSelect);
   };
   catalog["batch_norm"] = [](OpArguments& arguments) {
     arguments.require_inputs(3, 3);

@@ -13,9 +13,8 @@ class Pool final : public Operator {
   Pool(Shape result, const Shape& image, const Window& window, Kind kind)
       : Operator(std::move(result)), image_(whole_box(image)), window_(window), kind_(kind) {
     require_countable(whole_box(result_shape()).elements(), window.taps());
+    traits_.makes_image = true;
   }
-
-  bool makes_image() const override { return true; }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     window_.for_each_touched(box, image_, [&](const Box& part) {
@@ -93,9 +92,9 @@ class Resize final : public Operator {
       : Operator({image[0], image[1], size[0], size[1]}),
         image_(whole_box(image)),
         whole_(whole_box(result_shape())),
-        filter_(filter) {}
-
-  bool makes_image() const override { return true; }
+        filter_(filter) {
+    traits_.makes_image = true;
+  }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     needs.push_back({0, sources_of(box), Follows::kRows, Follows::kColumns});

@@ -15,6 +15,7 @@ class Reshape final : public Rearrangement {
  public:
   Reshape(Shape result, const Shape& input)
       : Rearrangement(std::move(result)), from_(whole_box(input)), to_(whole_box(result_shape())) {
+    traits_.kind = OpKind::kReshape;
     std::int64_t from_size = 1;
     std::int64_t to_size = 1;
     for (int from = 0, to = 0; from < kMaxRank || to < kMaxRank;) {

@@ -147,10 +147,9 @@ class ChunkProduct final : public ScanOperator {
                      makes == Makes::kStates ? sizes.chunks() * sizes.key_size : sizes.tokens,
                      sizes),
         makes_(makes),
-        rows_each_(makes == Makes::kStates ? sizes.key_size : sizes.chunk) {}
-
-  // Its products have several depths, so `k` cuts none.
-  std::int64_t reduction() const override { return 1; }
+        rows_each_(makes == Makes::kStates ? sizes.key_size : sizes.chunk) {
+    traits_.reduction = 1;  // its products have several depths, so `k` cuts none
+  }
 
   void needs(const Box& box, Range /*k*/, std::vector<Need>& needs) const override {
     const Range chunks = chunks_of(box, rows_each_);

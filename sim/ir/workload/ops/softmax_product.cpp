@@ -12,11 +12,15 @@ namespace {
 class RowWeights final : public Operator {
  public:
   RowWeights(const Box& scores, const AttentionMask& mask)
-      : Operator(shape_of(scores), false), keys_(scores.columns()), mask_(mask) {}
+      : Operator(shape_of(scores), false), mask_(mask) {
+    if (mask_.hides_any()) traits_.variation = Variation::kAny;
+    traits_.reduction = scores.columns();
+    traits_.empty_state = {-HUGE_VAL};
+  }
 
-  std::int64_t reduction() const override { return keys_; }
-  ReductionSpan span(const Box& box) const override { return mask_.span(box[kRowAxis], keys_); }
-  bool varies_by_place() const override { return mask_.hides_any(); }
+  ReductionSpan span(const Box& box) const override {
+    return mask_.span(box[kRowAxis], reduction());
+  }
   std::optional<IndexMap> index_map(int /*operand*/) const override {
     IndexMap map = broadcast_map(whole_box(result_shape()));
     map[kRowAxis] = kRowAxis;
@@ -32,7 +36,6 @@ class RowWeights final : public Operator {
   // The product works them out anyway.
   Work work(const Box& /*box*/, Range /*k*/) const override { return {}; }
 
-  RunningState empty_state() const override { return {-HUGE_VAL}; }
   RunningState merge(RunningState a, RunningState b) const override {
     return {log_of_sum(a.value, b.value)};
   }
@@ -57,20 +60,21 @@ class RowWeights final : public Operator {
     return shape;
   }
 
-  std::int64_t keys_;
   AttentionMask mask_;
 };
 
 class SoftmaxProduct final : public WrappedOperator {
  public:
   SoftmaxProduct(OperatorPtr product, const Box& scores, const AttentionMask& mask)
-      : WrappedOperator(std::move(product)),
-        mask_(mask),
-        weights_(std::make_shared<RowWeights>(scores, mask)) {}
+      : WrappedOperator(std::move(product)), mask_(mask) {
+    if (mask_.hides_any()) traits_.variation = Variation::kAny;
+    traits_.empty_state = {0, -HUGE_VAL};
+    traits_.key_rule = std::make_shared<RowWeights>(scores, mask);
+  }
 
-  ReductionSpan span(const Box& box) const override { return weights_->span(box); }
-  bool varies_by_place() const override { return mask_.hides_any() || inner_->varies_by_place(); }
-  OperatorPtr key_rule() const override { return weights_; }
+  ReductionSpan span(const Box& box) const override {
+    return mask_.span(box[kRowAxis], reduction());
+  }
 
   // Each score takes a maximum, an exponential and a sum, and each running result is rescaled.
   // The last rescaling normalises it.
@@ -85,7 +89,6 @@ class SoftmaxProduct final : public WrappedOperator {
     return work;
   }
 
-  RunningState empty_state() const override { return {0, -HUGE_VAL}; }
   RunningState merge(RunningState a, RunningState b) const override {
     const double key = log_of_sum(a.key, b.key);
     if (key == -HUGE_VAL) return empty_state();
@@ -98,7 +101,7 @@ class SoftmaxProduct final : public WrappedOperator {
     Box rows = parts[0].box;
     rows[kColumnAxis] = {};
     Block weights(rows);
-    weights_->evaluate(k, operands, weights);
+    key_rule()->evaluate(k, operands, weights);
     Block probabilities(parts[0].box);
     parts[0].box.for_each_index([&](const Index& score) {
       if (!mask_.shows(score[kRowAxis], score[kColumnAxis])) return;
@@ -115,7 +118,6 @@ class SoftmaxProduct final : public WrappedOperator {
 
  private:
   AttentionMask mask_;
-  OperatorPtr weights_;
 };
 
 }  // namespace

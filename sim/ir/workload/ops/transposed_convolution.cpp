@@ -12,9 +12,8 @@ class TransposedConvolution final : public GroupedFilter {
                         const std::vector<Shape>& inputs)
       : GroupedFilter(std::move(result), window, groups, inputs) {
     require_countable(image_.elements(), group_outputs_ * window_.taps());
+    traits_.reduction = group_inputs_;
   }
-
-  std::int64_t reduction() const override { return group_inputs_; }
 
   void needs(const Box& box, Range k, std::vector<Need>& needs) const override {
     if (window_.reads_bounding_box()) {

@@ -28,9 +28,9 @@ class VolumeConvolution final : public GroupedFilter {
       : GroupedFilter(std::move(result), window, groups, as_planes(inputs)),
         depth_(depth),
         input_planes_(inputs[0][2]),
-        plane_lines_(window.down.places(inputs[0][3])) {}
-
-  std::int64_t reduction() const override { return group_inputs_ * taps(); }
+        plane_lines_(window.down.places(inputs[0][3])) {
+    traits_.reduction = group_inputs_ * taps();
+  }
 
   void needs(const Box& box, Range k, std::vector<Need>& needs) const override {
     const Range channels = Range::between(k.begin / taps(), ceil_div(k.end(), taps()));
