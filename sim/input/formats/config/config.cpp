@@ -10,6 +10,7 @@
 #include "sim/input/formats/config/dtype_list.h"
 #include "sim/input/formats/config/keys.h"
 #include "sim/input/formats/config/migration.h"
+#include "sim/input/formats/config/quantity.h"
 #include "sim/input/formats/scalesim/architecture.h"
 #include "sim/ir/hardware/memory_table.h"
 #include "sim/ir/hardware/unit_table.h"
@@ -232,6 +233,20 @@ Config Config::with(const std::vector<std::string>& assignments) const {
   override_with(changed.root_, overlay);
   changed.assignments_.insert(changed.assignments_.end(), assignments.begin(), assignments.end());
   return changed;
+}
+
+Config Config::without_empty_memories() const {
+  std::vector<std::string> paths{"cache", "weight_buffer"};
+  if (const std::optional<Field> memories = find("memories")) {
+    for (const Field& entry : memories->entries()) paths.push_back("memories." + entry.node().key);
+  }
+  Config rest = *this;
+  for (const std::string& path : paths) {
+    const std::optional<Field> capacity = find(path + ".capacity");
+    if (capacity && is_zero_size(*capacity))
+      merge(rest.root_, nested(path, {.kind = Node::Kind::kNull}));
+  }
+  return rest;
 }
 
 bool Config::has_place_for(const ConfigKey& key) const {

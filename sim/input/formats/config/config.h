@@ -33,6 +33,8 @@ class Config {
 
   // Merges assignments `key.path=VALUE`, where VALUE is YAML. A null value removes the key.
   Config with(const std::vector<std::string>& assignments) const;
+  // Without each memory that a machine may lack and whose capacity is 0.
+  Config without_empty_memories() const;
   // With a value for each key that applies and has a default.
   Config with_defaults() const;
   // False for a key of another model, of a cache that is not there, or of a dtype that is not

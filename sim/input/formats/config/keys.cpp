@@ -47,7 +47,7 @@ KeyRows dma_keys(Hardware& hardware) {
        "of each of its two ports: the DMA's and the compute unit's"},
       {"weight_buffer.capacity", a_size(hardware.weight_capacity), kOptional,
        "of a [separate buffer](execution-model.md#separate-buffers) for the second operands of "
-       "products; none if left out"},
+       "products; none if 0 or left out"},
       {"weight_buffer.bandwidth", a_bandwidth(hardware.compute.weight_bandwidth), kOptional,
        "at which the matrix unit reads it; unlimited if left out"},
       {"dma.buffers", a_count(sequencer.buffers, limits::kBuffers), "2",
@@ -260,7 +260,8 @@ KeyRows library_keys(Library& library) {
 
 KeyRows cache_keys(CacheParameters& cache) {
   return {
-      {"cache.capacity", a_size(cache.capacity), kRequired, "of the cache that all cores share"},
+      {"cache.capacity", a_size(cache.capacity), kRequired,
+       "of the cache that all cores share; 0 leaves it out"},
       {"cache.line", a_size(cache.line), "64 B",
        "the piece in which data is fetched and held; a power of two"},
       {"cache.bandwidth", a_bandwidth(cache.link.bandwidth), kRequired,

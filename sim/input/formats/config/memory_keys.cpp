@@ -8,7 +8,8 @@ KeyRows memory_keys(ManagedMemorySpec& memory, const std::string& name) {
   const std::string path = "memories." + name;
   ManagedMemoryParameters& parameters = memory.parameters;
   return {
-      {path + ".capacity", a_size(parameters.capacity), kRequired, "of one bank"},
+      {path + ".capacity", a_size(parameters.capacity), kRequired,
+       "of one bank; 0 leaves the memory out"},
       {path + ".bandwidth", a_bandwidth(parameters.port.bandwidth), "unlimited",
        "of one bank, for reads and writes together"},
       {path + ".latency", a_time(parameters.port.latency), "0 cycles",

@@ -76,16 +76,20 @@ double read_quantity(const Field& field, const Units& units, std::string_view ch
   return value;
 }
 
+double read_bytes(const Field& field, double least) {
+  return read_quantity(field, size_units(), "B, KiB, MiB, GiB, kB, MB, GB", least,
+                       limits::kCapacity);
+}
+
 }  // namespace
 
 std::string unit_of(std::string_view quantity) {
   return boost::trim_left_copy(std::string(quantity.substr(end_of_number(quantity))));
 }
 
-Bytes read_size(const Field& field) {
-  return Bytes(std::llround(
-      read_quantity(field, size_units(), "B, KiB, MiB, GiB, kB, MB, GB", 1, limits::kCapacity)));
-}
+Bytes read_size(const Field& field) { return Bytes(std::llround(read_bytes(field, 1))); }
+
+bool is_zero_size(const Field& field) { return read_bytes(field, 0) == 0; }
 
 double read_hertz(const Field& field) {
   if (keyword(field.text()).ends_with("ns"))

@@ -13,6 +13,8 @@ namespace tilesim {
 std::string unit_of(std::string_view quantity);
 
 Bytes read_size(const Field& field);
+// 0 needs no unit.
+bool is_zero_size(const Field& field);
 // Also takes a period in ns.
 double read_hertz(const Field& field);
 Cycles read_time(const Field& field, double clock_hz);

@@ -6,7 +6,7 @@
 namespace tilesim {
 
 Settings::Settings(const Config& config, std::string_view prefix)
-    : config_(config.with_defaults()) {
+    : config_(config.without_empty_memories().with_defaults()) {
   const KeyRows rows = key_rows(values_);
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const ConfigKey& key = config_keys()[index];
