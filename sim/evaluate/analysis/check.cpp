@@ -31,10 +31,14 @@ void for_each_plan(const Workload& workload, const Schedule& schedule, const Har
 void require_checkable(const Workload& workload, const Schedule& schedule,
                        const Hardware& hardware) {
   double steps = 0;
+  for_each_plan(workload, schedule, hardware, [&](std::size_t /*index*/, const SubgraphPlan& plan) {
+    steps += most_steps(plan);
+  });
+  if (steps <= limits::kSteps) return;
+  steps = 0;
   double irregular = 0;
   for_each_plan(workload, schedule, hardware, [&](std::size_t /*index*/, const SubgraphPlan& plan) {
     steps += most_steps(plan);
-    if (steps <= limits::kSteps) return;
     for (const Kernel& kernel : plan.kernels)
       irregular += steps_made_for_classes(kernel, loop_nest_of(kernel.graph));
     if (steps <= limits::kCount && irregular <= limits::kSteps) return;
