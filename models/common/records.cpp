@@ -6,6 +6,7 @@ namespace tilesim {
 
 void Usage::add(const Usage& other, double times) {
   busy.add(other.busy, times);
+  ahead.add(other.ahead, times);
   for (const auto bytes :
        {&Usage::dram_read, &Usage::dram_written, &Usage::cache_hits, &Usage::cache_misses})
     this->*bytes += times == 1 ? other.*bytes : Bytes(std::llround((other.*bytes).count() * times));

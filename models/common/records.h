@@ -221,6 +221,7 @@ class RecordSink {
 // Totals that are kept whether or not anything listens. Those of cores are summed over the cores.
 struct Usage {
   UnitTimes busy;
+  UnitTimes ahead;  // of that, for copies that only later subgraphs need
   Bytes dram_read;
   Bytes dram_written;
   Bytes cache_hits;

@@ -24,10 +24,7 @@ void CommandProcessor::for_each_kernel(State state, const Visit& visit) {
 }
 
 void CommandProcessor::wake() {
-  if (!std::exchange(has_begun_, true)) {
-    fill_window();
-    if (!window_.empty()) program_.open_subgraph();
-  }
+  if (!std::exchange(has_begun_, true)) open_next_subgraph();
   while (const std::optional<PendingKernel*> due = launches_.pop_due())
     (*due)->state = State::kLaunched;
   end_drained_kernels();
@@ -53,6 +50,13 @@ void CommandProcessor::fill_window() {
   }
 }
 
+void CommandProcessor::open_next_subgraph() {
+  fill_window();
+  if (window_.empty()) return;
+  program_.open_subgraph();
+  units_.copies.set_awaited(window_[0].ends_after);
+}
+
 void CommandProcessor::end_drained_kernels() {
   for_each_kernel(State::kRunning, [&](PendingKernel& kernel) {
     if (!units_.scoreboard.has_reached({kernel.run->launch.task})) return;
@@ -68,8 +72,7 @@ void CommandProcessor::close_ended_subgraphs() {
     window_.pop_front();
     program_.close_subgraph();
     listener_.on_subgraph_end(!window_.empty() && window_[0].kernels[0].state >= State::kRunning);
-    fill_window();
-    if (!window_.empty()) program_.open_subgraph();
+    open_next_subgraph();
   }
 }
 

@@ -48,6 +48,7 @@ class CommandProcessor : public sc_core::sc_module {
 
   void wake();
   void fill_window();
+  void open_next_subgraph();
   void end_drained_kernels();
   void close_ended_subgraphs();
   void issue_ready_tasks();

@@ -1,5 +1,7 @@
 #include "models/control/copy_engine.h"
 
+#include <algorithm>
+
 namespace tilesim {
 namespace {
 
@@ -49,14 +51,19 @@ void CopyEngine::issue_piece() {
   const Bytes bytes = std::min(std::max(piece_, least), task.bytes - issued);
   const Region region = Region::of_bytes(task.address + issued.count(), bytes);
   const Cycles now = std::max(time_.now(), busy_until_);
+  const UnitTimes busy_before = probe_.usage.busy;
   const Service read =
       memories[task.from].send({&region, Direction::kRead, number_, task.label.id, bytes}, now);
   const Service written =
       memories[task.to].send({&region, Direction::kWrite, number_, task.label.id, bytes}, now);
+  if (std::ranges::count(awaited_, task.task, &Wait::task) == 0) {
+    probe_.usage.ahead.add(probe_.usage.busy);
+    probe_.usage.ahead.add(busy_before, -1);
+  }
   busy_until_ = std::max(read.end, written.end);
   done = std::max(done, busy_until_ + (read.done - read.end) + (written.done - written.end));
   const Cycles own = std::max(read.end - read.start, written.end - written.start);
-  if (bytes == piece_ && own < kTimeOfPiece) piece_ += piece_;
+  if (bytes >= piece_ && own < kTimeOfPiece) piece_ += piece_;
   if (own > kTimeOfPiece * 4) piece_ = Bytes(kPieceAlignment);
   if (probe_.sink != nullptr) probe_.sink->on_copy({task.label, region, task.to, now, done});
   issued += bytes;

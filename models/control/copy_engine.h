@@ -24,6 +24,8 @@ class CopyEngine : public sc_core::sc_module {
   MemorySockets memories;  // for the caller to bind
 
   void enqueue(const CopyTask& task);
+  // Any other copy is made ahead of need.
+  void set_awaited(const std::vector<Wait>& copies) { awaited_ = copies; }
 
  private:
   SC_HAS_PROCESS(CopyEngine);
@@ -43,6 +45,7 @@ class CopyEngine : public sc_core::sc_module {
   ValuesOf values_of_;
   Probe& probe_;
   std::multimap<std::int64_t, Copy> queue_;  // by deadline
+  std::vector<Wait> awaited_;
   TimedQueue<CopyTask> arrivals_;
   sc_core::sc_event free_;
   Cycles busy_until_;

@@ -33,10 +33,17 @@ double share_of_peak(Unit unit, const ExplainedRun& explained) {
 // [share of the run, its bottleneck], largest first.
 using Bottlenecks = std::vector<std::pair<double, std::optional<Unit>>>;
 
+// A fetch ahead holds up no layer that it runs beside. It does bound the run, if its memory is the
+// busiest unit of all.
 Bottlenecks bottlenecks_of(const ExplainedRun& explained) {
+  SubgraphRun total = explained.run.total();
+  total.usage.ahead = {};
+  const std::optional<Unit> busiest = bottleneck_of(total, explained.hardware);
   std::map<std::optional<Unit>, Cycles> times;
-  for (const SubgraphRun& subgraph : explained.run.subgraphs)
+  for (SubgraphRun subgraph : explained.run.subgraphs) {
+    if (busiest) subgraph.usage.ahead[*busiest] = {};
     times[bottleneck_of(subgraph, explained.hardware)] += subgraph.cycles();
+  }
   Bottlenecks shares;
   for (const auto& [unit, time] : times) shares.emplace_back(time / explained.run.cycles(), unit);
   std::ranges::sort(shares, std::greater<>{});
@@ -57,14 +64,20 @@ std::string mixed_bound_text(const Bottlenecks& shares, const Hardware& hardware
 
 std::string single_bound_text(const Bound& bound, const ExplainedRun& explained) {
   if (!bound.unit) return "Bound by latency or idle cores: no unit is busy for half of the time.";
-  const double busy = busy_time(*bound.unit, explained.run.total().usage, explained.hardware) /
-                      explained.run.cycles();
-  return fmt::format(
-      "Bound by {}, at {:.{}f}% of its peak{}.", row_of(*bound.unit, explained.hardware).words,
-      100 * bound.share_of_peak, bound.share_of_peak < 0.01 ? 1 : 0,
-      busy - bound.share_of_peak < 0.1
-          ? ""
-          : fmt::format(", although it is busy for {:.0f}% of the time", 100 * busy));
+  const Hardware& hardware = explained.hardware;
+  const double busy =
+      busy_time(*bound.unit, explained.run.total().usage, hardware) / explained.run.cycles();
+  std::string text =
+      fmt::format("Bound by {}, at {:.{}f}% of its peak", row_of(*bound.unit, hardware).words,
+                  100 * bound.share_of_peak, bound.share_of_peak < 0.01 ? 1 : 0);
+  if (busy - bound.share_of_peak >= 0.1)
+    text += fmt::format(", although it is busy for {:.0f}% of the time", 100 * busy);
+  // The next sentence says what helps that unit.
+  const Unit of_floor = limiting_unit(explained.verdict.floor, hardware);
+  if (const double share = share_of_peak(of_floor, explained);
+      bound.is_reached && of_floor != bound.unit && share > kReachedShare)
+    text += fmt::format(", and by {}, at {:.0f}%", row_of(of_floor, hardware).words, 100 * share);
+  return text + ".";
 }
 
 }  // namespace
@@ -73,8 +86,14 @@ Cycles busy_time(Unit unit, const Usage& usage, const Hardware& hardware) {
   return usage[unit] * (is_shared(unit) ? 1.0 : 1.0 / hardware.cores);
 }
 
+Cycles own_busy_time(Unit unit, const Usage& usage, const Hardware& hardware) {
+  return std::max(busy_time(unit, usage, hardware) - usage.ahead[unit], Cycles(0));
+}
+
 std::optional<Unit> bottleneck_of(const SubgraphRun& run, const Hardware& hardware) {
-  const auto busy = [&](const UnitRow& one) { return busy_time(one.unit, run.usage, hardware); };
+  const auto busy = [&](const UnitRow& one) {
+    return own_busy_time(one.unit, run.usage, hardware);
+  };
   const UnitRow busiest = std::ranges::max(units_of(hardware), {}, busy);
   return busy(busiest) * 2 > run.cycles() ? std::optional(busiest.unit) : std::nullopt;
 }

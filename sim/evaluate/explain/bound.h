@@ -11,7 +11,9 @@ namespace tilesim {
 
 // For how long a unit is busy in a subgraph. For a core's unit, that is the mean over the cores.
 Cycles busy_time(Unit unit, const Usage& usage, const Hardware& hardware);
-// The busiest unit, if it is busy for at least half of the time.
+// The same without the fetches for later subgraphs.
+Cycles own_busy_time(Unit unit, const Usage& usage, const Hardware& hardware);
+// The busiest unit by that measure, if it is busy for at least half of the time.
 std::optional<Unit> bottleneck_of(const SubgraphRun& run, const Hardware& hardware);
 // "dram", "matrix" and so on, and "waiting" for none.
 std::string bottleneck_name(std::optional<Unit> unit, const Hardware& hardware);

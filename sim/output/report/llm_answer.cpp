@@ -27,7 +27,7 @@ struct LayerAnswer {
 LayerAnswer simulated_answer(const LayerTotal& layer, const Results& results) {
   const std::optional<Unit> unit = layer.bottleneck(results.hardware);
   LayerAnswer answer{layer, layer.simulated, bottleneck_label(unit, results.hardware)};
-  if (unit) answer.busy = busy_time(*unit, layer.usage, results.hardware) / layer.simulated;
+  if (unit) answer.busy = own_busy_time(*unit, layer.usage, results.hardware) / layer.simulated;
   return answer;
 }
 

@@ -36,7 +36,7 @@ function layerColumns(shareOf) {
     numberColumn('Gap', (layer) => excess(layer.simulated_cycles, layer.analytic_cycles),
         signedPercent, {help: 'Simulated against analytic'}),
     wordColumn('Bound by', (layer) => layer.bound_by,
-        {help: 'The busiest unit, or latency if none is busy for half of the time'}),
+        {help: 'The unit that is busiest for it, or latency if none is for half of the time'}),
     wordColumn('Largest cause', largestCauseOf, {help: 'Of the gap'}),
     wordColumn('Kind', (layer) => layer.kind + fused(layer), {help: '+N: ops fused to each'}),
     wordColumn('Result', resultOf),
