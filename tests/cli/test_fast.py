@@ -103,6 +103,20 @@ class Counts(FastTest):
         self.compare_with_exact(*self.layers(4))
 
 
+class Causes(FastTest):
+    def test_no_loss_is_negative_and_the_idle_time_is_that_of_the_whole_run(self):
+        # 2,752 tiles on 132 cores, so that the last wave is short; each has 64 steps.
+        job = self.job(one_op("matmul", [[8192, 4096], [4096, 8192]]),
+                       tile={"w": 128, "h": 192, "k": 64}, order={"grouped": 8})
+        fast = self.json("compare", *job, "--hw=h100", "--fast")
+        self.assertEqual([one["cause"] for one in fast["gap"]
+                          if one["cycles"] < 0 and one["cause"] != "overlap"], [])
+        self.assertAlmostEqual(sum(one["cycles"] for one in fast["gap"]),
+                               fast["simulated_cycles"] - fast["analytic_cycles"], 2)
+        self.assertAlmostEqual(sum(one["cycles"] for one in fast["idle"]),
+                               fast["simulated_cycles"] - fast["matrix_busy_cycles"] / 132, delta=1)
+
+
 class SameResults(FastTest):
     def test_on_any_number_of_cpus_and_with_observers(self):
         one_cpu = {min(os.sched_getaffinity(0))}

@@ -1,11 +1,34 @@
 #include "sim/evaluate/explain/explainer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "sim/base/bytes.h"
+#include "sim/evaluate/explain/bound.h"
 
 namespace tilesim {
+namespace {
+
+// The losses grow or shrink in proportion, but none becomes a gain: only overlap is one.
+void scale_to(Cycles gap, Causes& causes) {
+  const Cycles overlap = std::exchange(causes[Cause::kOverlap], {});
+  const Cycles losses = causes.sum();
+  const Cycles missing = gap - losses - overlap;
+  if (losses > Cycles(0))
+    causes.add(causes, std::max(missing / (losses + Cycles(std::abs(overlap.count()))), -1.0));
+  const Cycles rest = gap - causes.sum();
+  constexpr Cycles kRounding{1e-6};
+  if (rest < Cycles(0) - kRounding || overlap > Cycles(0)) {
+    causes[Cause::kOverlap] = rest;
+  } else if (causes.sum() > kRounding) {
+    causes.add(causes, rest / causes.sum());
+  } else {
+    causes[Cause::kOther] += rest;
+  }
+}
+
+}  // namespace
 
 Causes Explanation::gap() const {
   Causes total;
@@ -160,25 +183,31 @@ void Explainer::share_out_gap() {
 // What lies between a subgraph's edges stands for the skipped steps too.
 void Explainer::make_up_for_skipped(SubgraphExplanation& subgraph, const SubgraphRun& run,
                                     const SubgraphCost& cost) const {
-  Causes middle = subgraph.gap.causes;
-  middle.add(subgraph.gap.at_edges, -1);
-  subgraph.gap.causes.add(middle, static_cast<double>(cost.steps) / skipped_.simulated_steps - 1);
-  const Cycles whole = run.cycles() + skipped_.time;
-  const Cycles missing = whole - cost.cycles - subgraph.gap.causes.sum();
-  Causes sizes;
-  for (std::size_t cause = 0; cause < kCauseCount; ++cause)
-    sizes.entries[cause] = Cycles(std::abs(subgraph.gap.causes.entries[cause].count()));
-  if (sizes.sum() == Cycles(0)) sizes[Cause::kOther] = Cycles(1);
-  subgraph.gap.causes.add(sizes, missing / sizes.sum());
+  Causes& causes = subgraph.gap.causes;
+  const double times = static_cast<double>(cost.steps) / skipped_.simulated_steps - 1;
+  for (std::size_t index = 0; index < kCauseCount; ++index) {
+    const auto cause = static_cast<Cause>(index);
+    const Cycles middle = causes[cause] - subgraph.gap.at_edges[cause];
+    if (middle > Cycles(0) || cause == Cause::kOverlap) causes[cause] += middle * times;
+  }
+  scale_to(run.cycles() + skipped_.time - cost.cycles, causes);
 
   Stalls in_middle = subgraph.idle;
-  Cycles at_edges;
   for (std::size_t index = 0; index < kStallCauseCount; ++index) {
-    const auto cause = static_cast<StallCause>(index);
-    if (is_at_edge(cause)) at_edges += std::exchange(in_middle[cause], {});
+    if (const auto cause = static_cast<StallCause>(index); is_at_edge(cause)) in_middle[cause] = {};
   }
-  if (run.cycles() > at_edges)
-    subgraph.idle.add(in_middle, skipped_.time / (run.cycles() - at_edges));
+  if (in_middle.sum() > Cycles(0))
+    subgraph.idle.add(in_middle, idle_while_skipped(run, subgraph.idle.sum()) / in_middle.sum());
+}
+
+// The units' work is counted exactly. The simulated part only tells how far it runs side by side.
+Cycles Explainer::idle_while_skipped(const SubgraphRun& run, Cycles idle) const {
+  const Cycles matrix = busy_time(Unit::kMatrix, skipped_.usage, hardware_);
+  const Cycles vector = busy_time(Unit::kVector, skipped_.usage, hardware_);
+  const Cycles simulated = busy_time(Unit::kMatrix, run.usage, hardware_) +
+                           busy_time(Unit::kVector, run.usage, hardware_);
+  const double apart = simulated > Cycles(0) ? std::min((run.cycles() - idle) / simulated, 1.0) : 1;
+  return std::max(skipped_.time - std::max({(matrix + vector) * apart, matrix, vector}), Cycles(0));
 }
 
 std::string Explainer::finish(const Run& run) {
@@ -193,8 +222,10 @@ std::string Explainer::finish(const Run& run) {
     // The floors of equal subgraphs may differ, and a fast run is raised to its floor.
     Causes& causes = subgraphs[index].gap.causes;
     const Cycles gap = run.subgraphs[index].cycles() - verdict_.subgraphs[index].cycles;
-    if (std::abs((gap - causes.sum()).count()) > 1e-3)
-      causes[hardware_.cache ? cause_of(Loss::kCacheMisses) : Cause::kOther] += gap - causes.sum();
+    if (std::abs((gap - causes.sum()).count()) <= 1e-3) continue;
+    Cycles& cause = causes[hardware_.cache ? cause_of(Loss::kCacheMisses) : Cause::kOther];
+    cause = std::max(cause + gap - causes.sum(), Cycles(0));
+    scale_to(gap, causes);
   }
   return to_bytes(subgraphs);
 }

@@ -68,6 +68,7 @@ class Explainer final : public Observer {
 
   void make_up_for_skipped(SubgraphExplanation& subgraph, const SubgraphRun& run,
                            const SubgraphCost& cost) const;
+  Cycles idle_while_skipped(const SubgraphRun& run, Cycles idle) const;
   void share_out_gap();
   Suspect& suspect(std::int32_t id, bool is_op);
 
