@@ -155,6 +155,24 @@ class ReportInChromium(PageTest):
         self.assertFalse(self.show(*words, "--set", "dram.capacity=64 KiB")["llm"]["fits"])
         self.assertRegex(self.find("#answer-section.fault").text, "(?s)only if .*DO NOT FIT")
 
+    def test_what_a_fast_run_skipped_is_not_shown_as_idle(self):
+        ops = [{"name": f"layers.{i}.fc", "type": "matmul", "inputs": [f"h{i}", f"w{i}"],
+                "output": f"h{i + 1}"} for i in range(8)]
+        tensors = {name: {"shape": [2048, 2048]} for name in ["h0", *(f"w{i}" for i in range(8))]}
+        subgraphs = [{"ops": [op["name"]], "tile": {"w": 64, "h": 64, "k": 64}} for op in ops]
+        run = self.show(self.write("w.json", {"tensors": tensors, "ops": ops}),
+                        self.write("s.json", {"version": 2, "subgraphs": subgraphs}),
+                        "--fast", "--set=cores=4")
+        late = run["simulated_cycles"] * 0.95
+        self.assertEqual(self.evaluate(f"describeLevels('occupancy', {late})"),
+                         ["Skipped by --fast"])
+        self.assertIn("on average", self.evaluate(f"describeLevels('bandwidth', {late})")[0])
+        busy = run["matrix_busy_cycles"] / 4 / run["simulated_cycles"]
+        self.assertAlmostEqual(self.evaluate("busySharesInView()[0]"), busy, delta=0.1)
+        self.assertTrue(self.evaluate(
+            "state.schedule.timeline.skipped[state.schedule.equal_layers[0].typical] < "
+            "state.schedule.subgraphs[state.schedule.equal_layers[0].typical].simulated_cycles"))
+
     def test_a_managed_memory_shows_what_lives_in_it(self):
         self.show(self.write("w.yaml", RELU), "--set", SRAM, self.write(
             "s.json", {"version": 2, "subgraphs": list(BOTH), "placement": {"c": "sram"}}))

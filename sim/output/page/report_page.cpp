@@ -54,6 +54,16 @@ json stays_json(const Results& results) {
   return stays;
 }
 
+std::int64_t typical_subgraph(const EqualLayers& layers, const Run& run) {
+  std::vector<LayerInstance> instances;
+  for (const std::size_t index : layers.subgraphs) {
+    const SubgraphRun& one = run.subgraphs[index];
+    instances.push_back({static_cast<std::int64_t>(index), one.start, one.end,
+                         one.figures_of.value_or(index) == index});
+  }
+  return typical_of(std::move(instances)).subgraph;
+}
+
 // Each subgraph, and each row of equal layers, is a part that the page can be narrowed to.
 void add_parts(json& schedule, const Results& results) {
   std::vector<EqualLayers> parts;
@@ -63,6 +73,7 @@ void add_parts(json& schedule, const Results& results) {
     row->update(
         {{"name", total.name},
          {"main_op", total.main_op},
+         {"typical", typical_subgraph(layers, *results.run)},
          {"bound_by", bottleneck_label(total.bottleneck(results.hardware), results.hardware)}});
     parts.push_back(layers);
     entries.push_back(&*row++);

@@ -116,6 +116,14 @@ std::vector<EqualLayersTotal> totals_of_equal_layers(const Results& results) {
   return totals;
 }
 
+LayerInstance typical_of(std::vector<LayerInstance> instances) {
+  if (std::ranges::any_of(instances, &LayerInstance::is_recorded))
+    std::erase_if(instances, [](const LayerInstance& one) { return !one.is_recorded; });
+  std::ranges::stable_sort(instances, {},
+                           [](const LayerInstance& one) { return one.end - one.start; });
+  return instances[instances.size() / 2];
+}
+
 std::vector<LayerTotal> totals_by_layer(const Results& results) {
   return totals_by(results, [](std::size_t, const Op& main, auto&) { return main.layer; });
 }

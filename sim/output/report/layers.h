@@ -50,6 +50,17 @@ std::vector<EqualLayersTotal> totals_of_equal_layers(const Results& results);
 std::vector<LayerTotal> totals_by_layer(const Results& results);
 std::vector<LayerTotal> totals_by_kind(const Results& results);
 
+// One of the subgraphs of a layer.
+struct LayerInstance {
+  std::int64_t subgraph = 0;
+  Cycles start;
+  Cycles end;
+  bool is_recorded = false;  // so that its steps can be shown
+};
+
+// The one of the median length, among those that are recorded if any is.
+LayerInstance typical_of(std::vector<LayerInstance> instances);
+
 // How a subgraph runs, such as "256x128x64, snake, retains h".
 std::string mapping_text(const Workload& workload, const Subgraph& subgraph);
 // That of the subgraph with the layer's main op, and how many ops run with it.

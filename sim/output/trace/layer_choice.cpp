@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
+#include <unordered_set>
 
 #include "sim/base/text.h"
 
@@ -33,7 +34,7 @@ bool path_has(const std::string& path, const std::vector<std::string>& wanted) {
 
 NumberSet LayerChoice::subgraphs() const {
   NumberSet numbers;
-  for (const Instance& instance : instances) {
+  for (const LayerInstance& instance : instances) {
     if (numbers.ranges.empty() || numbers.ranges.back().last + 1 < instance.subgraph)
       numbers.ranges.push_back({instance.subgraph, instance.subgraph});
     numbers.ranges.back().last = instance.subgraph;
@@ -41,19 +42,12 @@ NumberSet LayerChoice::subgraphs() const {
   return numbers;
 }
 
-LayerChoice::Instance LayerChoice::typical() const {
-  std::vector<Instance> sorted = instances;
-  if (std::ranges::any_of(sorted, &Instance::is_recorded))
-    std::erase_if(sorted, [](const Instance& one) { return !one.is_recorded; });
-  std::ranges::stable_sort(sorted, {}, [](const Instance& one) { return one.end - one.start; });
-  return sorted[sorted.size() / 2];
-}
-
 LayerChoice choose_layer(const TraceFile& trace, const std::string& name, const NumberSet& among) {
   using nlohmann::json;
   const std::vector<std::string> wanted = parts_of_path(name);
   LayerChoice choice;
   std::vector<std::string> known;
+  std::unordered_set<std::string> seen;
   for (const json& row : trace.objects(fmt::format(
            "SELECT subgraph, start_cycle, end_cycle, recorded, ops, {} AS layer FROM subgraphs "
            "WHERE {}",
@@ -62,7 +56,7 @@ LayerChoice choose_layer(const TraceFile& trace, const std::string& name, const 
     if (row.at("layer").is_string()) paths.push_back(row.at("layer"));
     for (const json& op : json::parse(row.at("ops").get<std::string>()))
       paths.push_back(trace.op_names.at(op));
-    if (!paths.empty() && std::ranges::count(known, paths[0]) == 0) known.push_back(paths[0]);
+    if (!paths.empty() && seen.insert(paths[0]).second) known.push_back(paths[0]);
     if (std::ranges::any_of(paths,
                             [&](const std::string& path) { return path_has(path, wanted); })) {
       choice.instances.push_back({row.at("subgraph"), Cycles(row.at("start_cycle")),

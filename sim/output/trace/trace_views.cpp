@@ -35,7 +35,7 @@ ViewOptions narrowed_to_layer(ViewOptions options, const TraceView& view, const 
   selection.subgraphs = layer.subgraphs();
   const bool has_time = options.at || selection.from > Cycles(0) || selection.to < kNever;
   if (!view.shows_one_instance || has_time) return options;
-  const LayerChoice::Instance typical = layer.typical();
+  const LayerInstance typical = typical_of(layer.instances);
   if (typical.end == typical.start) {
     refuse(
         "--layer: subgraph {} takes no time of its own; if it overlaps, look at subgraph {}, for "

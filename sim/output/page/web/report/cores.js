@@ -14,17 +14,25 @@ function coresOfRows(first, last = first) {
 
 // For each row, the share of the time from `start` to `end` in which it computes.
 function busySharesIn(start, end) {
-  const {subgraphs, timeline: {cores: {grids}}} = state.schedule;
+  const {subgraphs, timeline: {skipped, cores: {grids}}} = state.schedule;
   const shares = new Array(coreRows()).fill(0);
   subgraphs.forEach(({start: origin, simulated_cycles: cycles}, index) => {
     const {bin_cycles: width, busy} = grids[index];
-    const [from, to] = [Math.max(start - origin, 0), Math.min(end - origin, cycles)];
+    const from = Math.max(start - origin, 0);
+    const to = Math.min(end - origin, cycles - skipped[index]);
     for (let bin = Math.floor(from / width); from < to && bin * width < to; ++bin) {
       const part = (Math.min(to, (bin + 1) * width) - Math.max(from, bin * width)) / (end - start);
       busy.forEach((row, place) => shares[place] += part * (row[bin] ?? 0) / 100);
     }
   });
   return shares;
+}
+
+// The same over all that is in view, and was simulated.
+function busySharesInView() {
+  const simulated = 1 - skippedShareOfView();
+  return busySharesIn(view.start, view.end)
+      .map((share) => (simulated > 1e-6 ? Math.min(1, share / simulated) : 0));
 }
 
 function paintCores(chart) {
@@ -48,7 +56,7 @@ function paintCores(chart) {
   ctx.fillStyle = COLOR.grid;
   ctx.fillRect(right + 4, top, room, height);
   ctx.fillStyle = COLOR.simulated;
-  busySharesIn(view.start, view.end).forEach((share, place) =>
+  busySharesInView().forEach((share, place) =>
     ctx.fillRect(right + 4, top + place * row, room * share, row > 6 ? row - 1 : row));
   if (chosenCore() !== null) {
     const place = Math.floor(chosenCore() / state.schedule.timeline.cores.cores_in_row);
@@ -82,16 +90,20 @@ function describeCores(place, time) {
   if (row < 0 || row >= coreRows()) return [];
   if (isSkipped(time)) return ['Skipped by --fast', subgraphName(subgraphAt(time))];
   const near = (view.end - view.start) / byId('timeline').clientWidth;
-  const busy = (start, end) => `${Math.round(100 * busySharesIn(start, end)[row])}%`;
+  const busy = (shares) => `${Math.round(100 * shares[row])}% busy`;
   return [
-    `Core ${coresOfRows(row)}: ${busy(time - near, time + near)} busy here`,
-    `${busy(view.start, view.end)} busy in all that is in view`, subgraphName(subgraphAt(time)),
+    `Core ${coresOfRows(row)}: ${busy(busySharesIn(time - near, time + near))} here`,
+    `${busy(busySharesInView())} in all that is ` +
+        `${skippedShareOfView() > 1e-6 ? 'simulated and ' : ''}in view`,
+    subgraphName(subgraphAt(time)),
   ];
 }
 
 function coresText() {
-  if (skippedStretches().some(({start, end}) => start < view.end && end > view.start))
-    return 'A core\'s row is darker the more it computes. It shows only what --fast simulated.';
+  if (skippedShareOfView() > 1e-6) {
+    return 'A core\'s row is darker the more it computes, and the bar at its end is its share of ' +
+        'the time in view that --fast simulated.';
+  }
   // A sliver of the neighbouring subgraph is only rounding.
   const shares = busySharesIn(view.start, view.end).map((share) => (share < 1e-6 ? 0 : share));
   const idle = shares.flatMap((share, row) => (share === 0 && shares[row - 1] !== 0 ?

@@ -5,12 +5,12 @@
 const MOST_DRAWN_SPANS = 4000;
 const LANES = [
   {name: 'subgraph', label: 'Subgraph'},
-  {name: 'load', label: 'DMA loads', hue: 215, of: 'tensor'},
-  {name: 'store', label: 'DMA stores', hue: 160, of: 'tensor'},
+  {name: 'load', label: 'DMA loads', hue: 215, of: 'tensor', hasNoMean: true},
+  {name: 'store', label: 'DMA stores', hue: 160, of: 'tensor', hasNoMean: true},
   {name: 'dram', label: 'DRAM', hue: 32, of: 'tensor', shared: true},
   {name: 'link', label: 'Chip link', hue: 95, of: 'tensor', shared: true, optional: true},
   {name: 'matrix', label: 'Matrix', hue: 262, of: 'op'},
-  {name: 'write_out', label: 'Write-out', hue: 290, of: 'op', optional: true},
+  {name: 'write_out', label: 'Write-out', hue: 290, of: 'op', optional: true, hasNoMean: true},
   {name: 'vector', label: 'Vector', hue: 330, of: 'op'},
 ];
 
@@ -29,11 +29,17 @@ const skippedStretches = () => state.schedule.subgraphs
       ({start: start + cycles - state.schedule.timeline.skipped[index], end: start + cycles}))
     .filter(({start, end}) => start < end);
 const isSkipped = (time) => skippedStretches().some(({start, end}) => start <= time && time < end);
+const skippedShareOfView = () => sum(skippedStretches(), ({start, end}) =>
+  Math.max(0, Math.min(end, view.end) - Math.max(start, view.start))) / (view.end - view.start);
 
-function veilSkipped(chart, top, height) {
-  const painter = lanePainter(chart, top, height);
-  for (const {start, end} of skippedStretches())
-    painter.level({start, end, level: 1}, 'rgb(148 163 184 / 40%)');
+// Hatches what was skipped, so that the mean levels show through.
+function veilSkipped(chart, top = chart.chartArea.top, height = chart.chartArea.height) {
+  const tile = html('canvas', {width: 8, height: 8});
+  const pen = tile.getContext('2d');
+  pen.fillStyle = 'rgb(100 116 139 / 35%)';
+  for (let x = 0; x < 8; ++x) pen.fillRect(x, 7 - x, 1, 1);
+  const [painter, hatching] = [lanePainter(chart, top, height), pen.createPattern(tile, 'repeat')];
+  for (const {start, end} of skippedStretches()) painter.level({start, end, level: 1}, hatching);
 }
 
 // Null where the lane is drawn from bins. The span that ends first comes first.
@@ -101,10 +107,14 @@ function paintLanes(chart) {
       {textAlign: 'center', textBaseline: 'middle', font: `11px ${Chart.defaults.font.family}`});
   shownLanes().forEach((lane, index) => {
     const painter = lanePainter(chart, top + index * row + 2, row - 4);
-    const spans = lane.of && visibleSpans(lane);
-    if (!lane.of) paintSubgraphs(painter);
-    else if (spans) paintSpans(painter, lane, spans);
-    else columnsAcross(lane.name).forEach((bin) => painter.level(bin, `hsl(${lane.hue} 80% 68%)`));
+    if (!lane.of) return paintSubgraphs(painter);
+    const spans = visibleSpans(lane);
+    const skipped = spans && skippedStretches();
+    const hasNoSpans = ({start, end}) =>
+      !spans || skipped.some((stretch) => stretch.start <= start && end <= stretch.end);
+    columnsAcross(lane.name).filter(hasNoSpans)
+        .forEach((bin) => painter.level(bin, `hsl(${lane.hue} 80% 68%)`));
+    if (spans) paintSpans(painter, lane, spans);
   });
   veilSkipped(chart, top + row, height - row);
   chart.ctx.restore();
@@ -140,7 +150,10 @@ function describeLane(place, time) {
   const subgraph = subgraphAt(time);
   if (!lane) return [];
   if (!lane.of) return describeSubgraph(subgraph);
-  if (isSkipped(time)) return ['Skipped by --fast: levels are means', subgraphName(subgraph)];
+  if (isSkipped(time)) {
+    const mean = `${lane.label}: ${percent(levelAt(lane.name, time))} busy on average`;
+    return ['Skipped by --fast', ...(lane.hasNoMean ? [] : [mean]), subgraphName(subgraph)];
+  }
   const spans = visibleSpans(lane);
   if (!spans) {
     const busy = percent(levelAt(lane.name, time));

@@ -49,6 +49,7 @@ function levelPlots() {
     series: [['read', 'Read', '#60a5fa'], ['written', 'Written', '#34d399']],
   }, ...(hasEnergy() ? [POWER_PLOT] : []), {
     id: 'occupancy', title: ['Scratchpad', bytesText(capacity)], hasTimeAxis: true, most: 100,
+    hasNoMean: true,
     scale: (bytes) => 100 * bytes / capacity, tick: (share) => `${number(share)}%`,
     text: (bytes) => `${bytesText(bytes)}, ${percent(bytes / capacity)} of the capacity`,
     series: [
@@ -68,7 +69,10 @@ function setUpLevels() {
     const y = axis(title, {
       stacked, min: 0, suggestedMax: most, bounds: 'data', ticks: {callback: tick, count: 3},
     });
-    plot(id, {type: 'line', data: {datasets}, options: timeOptions(y, hasTimeAxis)});
+    plot(id, {
+      type: 'line', data: {datasets}, options: timeOptions(y, hasTimeAxis),
+      plugins: [{afterDraw: (chart) => veilSkipped(chart)}],
+    });
   }
 }
 
@@ -84,9 +88,10 @@ function fillLevels() {
 }
 
 function describeLevels(id, time) {
-  const {series, text} = levelPlots().find((each) => each.id === id);
+  const {series, text, hasNoMean} = levelPlots().find((each) => each.id === id);
+  if (hasNoMean && isSkipped(time)) return ['Skipped by --fast'];
   return [
-    `At cycle ${number(time)}`,
+    isSkipped(time) ? 'Skipped by --fast; on average:' : `At cycle ${number(time)}`,
     ...series.map(([name, label]) => `${label}: ${text(levelAt(name, time))}`),
   ];
 }

@@ -37,16 +37,14 @@ function sumOfCauses(causes) {
   return [...sums.values()];
 }
 
-// Its time is that of one typical subgraph, the median by length: the others lie far apart.
-function scopeOf(indices, findings) {
+// Its time is that of one typical subgraph: the others lie far apart.
+function scopeOf(indices, {findings, typical = indices[0]}) {
   const subgraphs = indices.map((index) => state.schedule.subgraphs[index]);
   const all = (key) => sumOfCauses(subgraphs.flatMap((subgraph) => subgraph[key]));
-  const byLength = [...subgraphs].sort((a, b) => a.simulated_cycles - b.simulated_cycles);
-  const typical = byLength[Math.floor(byLength.length / 2)];
+  const {start, simulated_cycles: cycles} = state.schedule.subgraphs[typical];
   return {
     ...Object.fromEntries(SUMMED.map((key) => [key, sum(subgraphs, (each) => each[key])])),
-    gap: all('gap'), idle: all('idle'), findings, typical: indices[subgraphs.indexOf(typical)],
-    start: typical.start, end: typical.start + typical.simulated_cycles,
+    gap: all('gap'), idle: all('idle'), findings, typical, start, end: start + cycles,
   };
 }
 
@@ -61,7 +59,7 @@ function readScope() {
   [state.choice, state.subgraphs] = subgraph !== null ? [`subgraph ${subgraph}`, [subgraph]] :
       layer ? [choiceOfLayer(layer), layer.subgraphs] : ['', null];
   state.scope = state.subgraphs ?
-      scopeOf(state.subgraphs, (schedule.subgraphs[subgraph] ?? layer).findings) :
+      scopeOf(state.subgraphs, schedule.subgraphs[subgraph] ?? layer) :
       {...schedule, start: 0, end: schedule.simulated_cycles};
 }
 

@@ -40,8 +40,9 @@ function showRange(start, end) {
     Object.assign(chart.options.scales.x, {min: view.start, max: view.end});
     chart.update();
   }
-  byId('resolution').textContent = resolutionText() + (skippedStretches().length === 0 ? '' :
-      ' Grey is what --fast skipped, drawn after the simulated part of each subgraph.');
+  byId('resolution').textContent = resolutionText() + (skippedShareOfView() < 1e-6 ? '' :
+      ' Hatching marks what --fast skipped, drawn after the simulated part of each subgraph. It ' +
+      'has the mean levels of memories and compute units, and none of the DMA or the scratchpad.');
   if (coreRows() > 0) byId('cores-note').textContent = coresText();
 }
 
