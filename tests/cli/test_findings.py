@@ -60,6 +60,28 @@ class Findings(CliTest):
         self.assertAlmostEqual(
             (apart["simulated_cycles"] - fused["simulated_cycles"]) / finding["cycles"], 1, 1)
 
+    def test_the_last_of_a_chain_is_not_said_to_hand_its_result_on(self):
+        ops = [{"name": f"layers.{i}.act", "type": "relu", "inputs": [f"h{i}"],
+                "output": f"h{i + 1}"} for i in range(4)]
+        workload = {"tensors": {"h0": {"shape": [512, 512], "dtype": "bf16"}}, "ops": ops}
+        result = self.compare(workload, [[op["name"]] for op in ops], [512, 8, 1],
+                              "vector.lanes=4096")
+        self.assertRegex(result["findings"][0]["message"],
+                         "^Each of 3 `act` relu ops hands .* is in the `layers.3.act` relu op")
+
+    def test_what_a_collective_sends_cannot_be_fused_away(self):
+        workload = TWO_RELUS.replace("second, type: relu", "second, type: all_reduce")
+        result = self.compare(workload, [["first"], ["second"]], [512, 8, 1], "vector.lanes=4096",
+                              "chips=2", "link.bandwidth=4096 B/cycle")
+        self.assertNotIn("intermediates", [one["cause"] for one in result["findings"]])
+
+    def test_a_busy_cache_is_not_named_alone_where_only_a_faster_matrix_unit_helps(self):
+        # A step of 64 x 64 x 64 takes 64 cycles, and its 16 KiB take 66 to pass the cache.
+        result = self.compare(matmul(256, 256, 8192), [["mm"]], [64, 64, 64], "dma.buffers=4",
+                              "cache={capacity: 64 MiB, bandwidth: 248 B/cycle}")
+        self.assertRegex(result["bound"]["message"], r"Bound by the cache, at \d+% of its peak, "
+                         r"and by the matrix unit, at 9\d%.*faster matrix unit")
+
     def test_more_buffers_come_with_a_way_to_make_room_for_them(self):
         result = self.compare(matmul(64, 64, 16384), [["mm"]], [64, 64, 32],
                               "dram.latency=400 cycles", "scratchpad.capacity=32 KiB")

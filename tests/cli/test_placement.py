@@ -3,7 +3,7 @@
 import json
 
 from slow_chip import SlowChip
-from support import REFERENCE, matmul, needs_reference
+from support import REFERENCE, SOURCE, matmul, needs_reference
 from test_kernels import codes
 
 SRAM = "memories.sram={capacity: 1 KiB, bandwidth: 32 B/cycle, latency: 5 cycles}"
@@ -62,6 +62,46 @@ class ByHand(SlowChip):
                              [("sram", 0, 69)])
             self.assertAlmostEqual(ahead["simulated_cycles"], 176 + 64 + 8, 3)
             self.assertEqual((use_of(ahead, "sram"), ahead["verified"]), ((128, 128, 128), True))
+
+    # The first product takes 32 + 8 + 8 cycles, 40 of them in the DRAM. The flash takes 640.
+    def test_a_fetch_bounds_only_the_layer_that_waits_for_it(self):
+        job = self.files(TWO_PRODUCTS, [SRAM, FLASH.replace("1 B/", "0.1 B/"),
+                                        "compute.macs_per_cycle=16"], *BOTH,
+                         placement={"w": {"memory": "sram", "fetch_from": "mm"}})
+        result = self.json("compare", *job)
+        self.assertEqual([one["bound_by"] for one in result["subgraphs"]], ["dram", "flash"])
+        self.assertEqual(result["bound"]["by"], "flash")
+
+    # Its pieces shrink where one meets a refresh, and must grow again.
+    def test_a_long_fetch_keeps_a_banked_dram_busy(self):
+        workload = TWO_PRODUCTS.replace("[4, 4], dtype: f32, w", "[4, 131072], dtype: f32, w")
+        job = self.files(workload, [], BOTH[0], {"ops": ["act"], "tile": {"w": 1024}},
+                         placement={"w": "sram"})[:2]
+        self.json("run", *job, "--trace=t.db", "--hw", SOURCE / "examples/edge/phone.yaml")
+        (end,), = self.sql("SELECT max(end_cycle) FROM transfers WHERE kind = 'copy'")
+        # 2 MiB at 54.6 B/cycle, less a tenth for refresh and rows.
+        self.assertLess(end, 2**21 / 54.6 * 1.25)
+
+    def test_an_intermediate_costs_nothing_behind_a_slow_flash(self):
+        job = self.files(TWO_PRODUCTS, [FLASH.replace("1 B/", "0.01 B/")], BOTH[0],
+                         {"ops": ["act"], "tile": {"w": 2, "h": 1}})
+        causes = [one["cause"] for one in self.json("compare", *job)["findings"]]
+        self.assertEqual(("reloads" in causes, "intermediates" in causes), (True, False))
+
+    def test_a_capacity_of_0_leaves_a_memory_out(self):
+        bare = self.json("run", *self.files(TWO_PRODUCTS, [], *BOTH))
+        for key, settings in (("memories.sram", [SRAM]), ("memories.flash", [FLASH]),
+                              ("cache", ["cache={capacity: 1 KiB, bandwidth: 1 B/cycle}"]),
+                              ("weight_buffer", ["weight_buffer.bandwidth=1 B/cycle"])):
+            job = self.files(TWO_PRODUCTS, settings, *BOTH)
+            for zero in "0", "0 MiB":
+                run = self.json("run", *job, f"--set={key}.capacity={zero}")
+                for figure in "simulated_cycles", "memories":
+                    self.assertEqual(run[figure], bare[figure], key)
+        workload, _, *hardware = self.files(TWO_PRODUCTS, [SRAM], *BOTH)
+        points = self.json("sweep", workload, *hardware, "--jobs=1", "-o", "s.db",
+                           "--vary=memories.sram.capacity=0,1 KiB")["points"]
+        self.assertEqual([point["status"] for point in points], ["ok", "ok"])
 
     # The copy is done at 167 + 69, and c and w then take 2 + 2 + 5.
     def test_a_reader_waits_for_a_late_fetch(self):

@@ -395,8 +395,12 @@ std::string advice_on_intermediates(const SubgraphInRun& subgraph_in_run) {
   const Tensor& tensor =
       workload[subgraph_in_run.traffic.largest_intermediate.value_or(TensorId{})];
   const OpId producer = tensor.producer.value_or(OpId{});
-  const bool makes_it = std::ranges::count(subgraph_in_run.subgraph().ops, producer) > 0;
-  OpId other = makes_it ? tensor.consumers.at(0) : producer;
+  const auto is_own = [&](OpId op) {
+    return std::ranges::count(subgraph_in_run.subgraph().ops, op) > 0;
+  };
+  const bool makes_it = is_own(producer);
+  const auto reader = std::ranges::find_if_not(tensor.consumers, is_own);
+  OpId other = makes_it && reader != tensor.consumers.end() ? *reader : producer;
   while (workload[other].is_free && !workload[workload[other].output].consumers.empty())
     other = workload[workload[other].output].consumers[0];
   const Bytes size = tensor.bytes(tensor.whole.elements());

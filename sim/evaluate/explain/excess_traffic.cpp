@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "sim/evaluate/explain/bound.h"
+#include "sim/ir/program/memory_of.h"
 #include "sim/ir/schedule/fusion.h"
 #include "sim/ir/schedule/stored_tensors.h"
 
@@ -19,10 +21,23 @@ Bytes storage_of(const Tensor& tensor) {
       Elements(tensor.whole.elements().count() / row * std::max(row, tensor.layout.pitch)));
 }
 
+// For each tensor, whether it goes through memory however ops are fused: it or a view of it is a
+// graph output, or the operand of a collective.
+std::vector<bool> never_fused(const Workload& workload) {
+  std::vector<bool> stored = must_be_stored(workload, ExecutionRules::kVersion2);
+  for (const Op& op : workload.ops) {
+    if (!op.rule->exchange()) continue;
+    for (const TensorId source : sources_of(workload, op.inputs[0]))
+      stored[index_of(source)] = true;
+  }
+  return stored;
+}
+
 class TrafficCount {
  public:
-  TrafficCount(const ExplainedRun& explained, std::size_t index)
+  TrafficCount(const ExplainedRun& explained, std::size_t index, const std::vector<bool>& stored)
       : explained_(explained),
+        stored_(stored),
         workload_(explained.workload),
         index_(index),
         cost_(explained.verdict.subgraphs[index]),
@@ -70,9 +85,7 @@ class TrafficCount {
 
  private:
   void add_if_intermediate(TensorId id, Bytes moved) {
-    if (!workload_[id].producer || shows_as_output(workload_, id) ||
-        workload_[id].consumers.empty())
-      return;
+    if (!workload_[id].producer || stored_[index_of(id)] || workload_[id].consumers.empty()) return;
     traffic_.intermediates += moved;
     if (moved > std::exchange(largest_, std::max(largest_, moved)))
       traffic_.largest_intermediate = id;
@@ -95,13 +108,12 @@ class TrafficCount {
         beside = std::max(beside,
                           std::min(busy(unit_of(id)), graph_inputs_ / hardware.bandwidth_of(id)));
     }
-    const auto time_for = [&](Bytes bytes) {
-      return std::max(std::min(memory * (bytes / moved), memory - beside), Cycles(0));
-    };
     // Each core needs a copy of its own, so with one tile for each, larger tiles would idle cores.
-    if (explained_.explanation.subgraphs[index_].tiles > hardware.cores)
-      traffic_.reloading_time = time_for(traffic_.reloaded);
-    traffic_.intermediates_time = time_for(traffic_.intermediates);
+    if (explained_.explanation.subgraphs[index_].tiles > hardware.cores) {
+      traffic_.reloading_time =
+          std::max(std::min(memory * (traffic_.reloaded / moved), memory - beside), Cycles(0));
+    }
+    if (traffic_.largest_intermediate) traffic_.intermediates_time = time_of_intermediates(beside);
     if (!hardware.cache) return;
     // Intermediates that no cache of this size could hold are in the floor.
     const Cycles too_large = std::min(cost_.floor.dram - std::max(compute, inputs),
@@ -109,7 +121,32 @@ class TrafficCount {
     traffic_.intermediates_time = std::max(traffic_.intermediates_time, too_large);
   }
 
+  // They take time in the memory where they lie, and any other memory may hide that.
+  Cycles time_of_intermediates(Cycles beside) const {
+    const Hardware& hardware = explained_.hardware;
+    const MemoryId home = memory_of(workload_[*traffic_.largest_intermediate],
+                                    explained_.schedule.placement(), hardware);
+    const Bytes moved = cost_.loaded.bytes + cost_.stored.bytes;
+    Bytes through_home = moved;
+    Cycles at_home = usage_[hardware.cache ? Unit::kCache : Unit::kDram];
+    for (std::size_t index = 0; index < hardware.managed.size(); ++index) {
+      const MemoryId id = managed_memory(index);
+      through_home -= cost_.managed.of(id);
+      if (id != home) beside = std::max(beside, usage_[unit_of(id)]);
+    }
+    if (is_managed(home)) {
+      through_home = cost_.managed.of(home);
+      beside = std::max(beside, std::exchange(at_home, usage_[unit_of(home)]));
+    }
+    const Bytes bytes = traffic_.intermediates;
+    const Cycles dma = busy_time(Unit::kDma, usage_, hardware);
+    const Cycles theirs = std::max(at_home * (bytes / std::max({through_home, bytes, Bytes(1)})),
+                                   dma * (bytes / moved));
+    return std::max(std::min(theirs, std::max(at_home, dma) - beside), Cycles(0));
+  }
+
   const ExplainedRun& explained_;
+  const std::vector<bool>& stored_;
   const Workload& workload_;
   std::size_t index_;
   const SubgraphCost& cost_;
@@ -137,9 +174,10 @@ void charge_write_backs(const Explanation& explanation, std::size_t index,
 }  // namespace
 
 std::vector<ExcessTraffic> excess_traffic(const ExplainedRun& explained) {
+  const std::vector<bool> stored = never_fused(explained.workload);
   std::vector<ExcessTraffic> all;
   for (std::size_t index = 0; index < explained.run.subgraphs.size(); ++index) {
-    all.push_back(TrafficCount(explained, index).count());
+    all.push_back(TrafficCount(explained, index, stored).count());
     charge_write_backs(explained.explanation, index, all);
   }
   return all;

@@ -74,22 +74,53 @@ std::vector<Topic> all_topics() {
   return topics;
 }
 
-// What one topic costs in some equal layers.
+// What one topic costs in some equal layers, of all of which the same can be said.
 struct GroupCost {
-  const EqualLayers* layers = nullptr;
+  EqualLayers layers;
+  bool is_whole_group = true;
   Cycles cycles;
   const SubgraphInRun* worst = nullptr;
+
+  // "the 12 `fc` matmuls", or "11 `fc` matmuls" if those are not all.
+  std::string text() const {
+    return is_whole_group || layers.subgraphs.size() == 1 ? layers.text() : layers.text().substr(4);
+  }
 };
+
+// Those that pay nothing are left out. Traffic depends on a layer's neighbours too: the last of a
+// chain takes a tensor, where the others hand one on.
+void add_costs_of(const Topic& topic, const EqualLayers& group,
+                  const std::map<std::size_t, SubgraphInRun>& subgraphs,
+                  std::vector<GroupCost>& costs) {
+  std::map<std::string, GroupCost> cases;
+  for (const std::size_t index : group.subgraphs) {
+    const SubgraphInRun& in = subgraphs.at(index);
+    const Cycles cycles = topic.cost(in);
+    if (cycles <= Cycles(0)) continue;
+    GroupCost& cost = cases[topic.in_gap ? "" : topic.advice(in)];
+    cost.layers.subgraphs.push_back(index);
+    cost.cycles += cycles;
+    if (cost.worst == nullptr || cycles > topic.cost(*cost.worst)) cost.worst = &in;
+  }
+  for (auto& [text, cost] : cases) {
+    const ExplainedRun& run = cost.worst->whole;
+    cost.is_whole_group = cost.layers.subgraphs.size() == group.subgraphs.size();
+    cost.layers = cost.is_whole_group
+                      ? group
+                      : some_of(group, run.workload, run.schedule, cost.layers.subgraphs);
+    costs.push_back(std::move(cost));
+  }
+}
 
 std::string finding_text(const Topic& topic, const std::vector<GroupCost>& costs, Cycles total) {
   const GroupCost& first = costs[0];
-  const bool are_many = first.layers->subgraphs.size() > 1;
-  std::string text = fmt::format("{} {} {}.", are_many ? "Each of the" : "The",
-                                 first.layers->text().substr(4), topic.advice(*first.worst));
+  const std::string subject = first.layers.subgraphs.size() > 1 ? "Each of " + first.text()
+                                                                : "The" + first.text().substr(3);
+  std::string text = fmt::format("{} {}.", subject, topic.advice(*first.worst));
   if (first.cycles >= total * 0.95) return text;
   return text + fmt::format(" That is {:.0f}% of this cost; the next {:.0f}% is in {}.",
                             100 * (first.cycles / total), 100 * (costs[1].cycles / total),
-                            costs[1].layers->text());
+                            costs[1].text());
 }
 
 std::string gap_remark(Cause cause, Cycles cost, Cycles in_gap) {
@@ -121,23 +152,17 @@ std::vector<Finding> findings_among(const ExplainedRun& explained,
   std::vector<Finding> found;
   for (const Topic& topic : all_topics()) {
     std::vector<GroupCost> costs;
+    for (const EqualLayers& group : groups) add_costs_of(topic, group, subgraphs, costs);
     Cycles total;
-    Cycles in_gap;
-    for (const EqualLayers& group : groups) {
-      GroupCost& cost = costs.emplace_back(GroupCost{&group});
-      for (const std::size_t index : group.subgraphs) {
-        const SubgraphInRun& in = subgraphs.at(index);
-        cost.cycles += std::max(topic.cost(in), Cycles(0));
-        if (topic.in_gap) in_gap += in.explanation().gap.causes[*topic.in_gap];
-        if (cost.worst == nullptr || topic.cost(in) > topic.cost(*cost.worst)) cost.worst = &in;
-      }
-      total += cost.cycles;
-    }
+    for (const GroupCost& cost : costs) total += cost.cycles;
     if (total <= whole * kLeastShare) continue;
     std::ranges::stable_sort(costs, std::greater<>{}, &GroupCost::cycles);
     found.push_back({std::string(topic.cause), costs[0].worst->index, total,
                      finding_text(topic, costs, total)});
-    if (topic.in_gap) found.back().remark = gap_remark(*topic.in_gap, total, in_gap);
+    if (!topic.in_gap) continue;
+    Cycles in_gap;
+    for (const auto& [index, in] : subgraphs) in_gap += in.explanation().gap.causes[*topic.in_gap];
+    found.back().remark = gap_remark(*topic.in_gap, total, in_gap);
   }
   std::ranges::stable_sort(found, std::greater<>{}, &Finding::cycles);
   return found;

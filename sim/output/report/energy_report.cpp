@@ -53,9 +53,20 @@ Efficiency efficiency_of(const Results& results, const std::optional<ByPart>& en
   return efficiency;
 }
 
-std::string missing_prices_text(const std::vector<std::string>& keys) {
-  return fmt::format("no price for {}; state each, or fill them in with --set 'technology=7 nm'",
-                     listed(keys, keys.size()));
+// `technology` does not price a memory that holds the weights.
+std::string missing_prices_text(const std::vector<std::string>& keys, const Hardware& hardware) {
+  const auto must_be_stated = [&](const std::string& key) {
+    return std::ranges::any_of(hardware.managed, [&](const ManagedMemorySpec& memory) {
+      return memory.holds_weights && key.starts_with("memories." + memory.name + ".");
+    });
+  };
+  const auto stated = std::ranges::count_if(keys, must_be_stated);
+  const std::string shortcut =
+      stated == std::ssize(keys)
+          ? ""
+          : fmt::format(", or fill {} in with --set 'technology=7 nm'",
+                        stated == 0 ? "them" : "all but those of the weights' memory");
+  return fmt::format("no price for {}; state each{}", listed(keys, keys.size()), shortcut);
 }
 
 [[noreturn]] void refuse_for_want_of(const std::vector<std::string>& keys, const Hardware& hardware,
@@ -63,7 +74,7 @@ std::string missing_prices_text(const std::vector<std::string>& keys) {
   throw MissingPrices(fmt::format("{} needs prices, and hardware '{}' has {}", asker, hardware.name,
                                   keys.empty()
                                       ? "none for it; add them, as with --set 'technology=7 nm'"
-                                      : missing_prices_text(keys)));
+                                      : missing_prices_text(keys, hardware)));
 }
 
 }  // namespace
@@ -111,10 +122,10 @@ std::string energy_text(const Results& results) {
     line("Area", fmt::format("{}: {}", area_text(area->total()), part_shares_text(*area)));
   if (!text.empty()) line("", "Energy and area are estimates, for comparing designs.");
   if (const auto& assumed = results.hardware.assumed_dram) line("", *assumed);
-  const auto unknown = [&](std::string_view name, const std::vector<std::string>& keys) {
-    if (!keys.empty()) line(name, "unknown, since there is " + missing_prices_text(keys));
-  };
   const Hardware& hardware = results.hardware;
+  const auto unknown = [&](std::string_view name, const std::vector<std::string>& keys) {
+    if (!keys.empty()) line(name, "unknown, since there is " + missing_prices_text(keys, hardware));
+  };
   unknown("Energy", missing_prices(hardware, actions_of(hardware, results.run->total())));
   unknown("Area", hardware.missing_area_prices);
   return text;
