@@ -116,6 +116,13 @@ class Causes(FastTest):
         self.assertAlmostEqual(sum(one["cycles"] for one in fast["idle"]),
                                fast["simulated_cycles"] - fast["matrix_busy_cycles"] / 132, delta=1)
 
+    def test_cores_with_shorter_tiles_wait_for_the_others(self):
+        job = self.job(one_op("attention", [[1, 16, 4096, 128]] * 3, causal=True),
+                       tile={"h": 128, "k": 64})
+        exact, fast = ({one["cause"]: one["cycles"] for one in self.json(
+            "compare", *job, "--hw=h100", *flags)["idle"]} for flags in ([], ["--fast"]))
+        self.assertAlmostEqual(fast["other-cores"] / exact["other-cores"], 1, delta=0.15)
+
 
 class SameResults(FastTest):
     def test_on_any_number_of_cpus_and_with_observers(self):

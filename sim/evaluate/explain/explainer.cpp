@@ -196,8 +196,15 @@ void Explainer::make_up_for_skipped(SubgraphExplanation& subgraph, const Subgrap
   for (std::size_t index = 0; index < kStallCauseCount; ++index) {
     if (const auto cause = static_cast<StallCause>(index); is_at_edge(cause)) in_middle[cause] = {};
   }
-  if (in_middle.sum() > Cycles(0))
-    subgraph.idle.add(in_middle, idle_while_skipped(run, subgraph.idle.sum()) / in_middle.sum());
+  // No stall takes a larger share of the skipped time than of the simulated. Cores that idle for
+  // longer than that were dealt less work.
+  const Cycles idle = idle_while_skipped(run, subgraph.idle.sum());
+  const Cycles between_edges = run.cycles() - subgraph.idle.sum() + in_middle.sum();
+  const Cycles stalled = hardware_.cores > 1 && between_edges > Cycles(0)
+                             ? std::min(idle, skipped_.time * (in_middle.sum() / between_edges))
+                             : idle;
+  if (in_middle.sum() > Cycles(0)) subgraph.idle.add(in_middle, stalled / in_middle.sum());
+  subgraph.idle[StallCause::kOtherCores] += idle - stalled;
 }
 
 // The units' work is counted exactly. The simulated part only tells how far it runs side by side.
