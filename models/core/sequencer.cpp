@@ -241,6 +241,9 @@ bool Sequencer::dispatch_oldest() {
     if (parameters_.lockstep && !tasks.stores.empty()) send_to_dma(step, step.stores, tasks.stores);
   }
   waiting_.erase(waiting_.begin());
+  // The next step has queued behind this one, for as long as this one lacked space.
+  if (!waiting_.empty())
+    waiting_.front()->work.readiness.output_space = step.work.readiness.output_space;
   return true;
 }
 

@@ -82,6 +82,13 @@ class Findings(CliTest):
         self.assertRegex(result["bound"]["message"], r"Bound by the cache, at \d+% of its peak, "
                          r"and by the matrix unit, at 9\d%.*faster matrix unit")
 
+    def test_a_kernel_with_no_product_waits_for_its_stores_and_not_for_a_drain(self):
+        workload = self.write("w.yaml", TWO_RELUS.replace("512, 512", "2048, 4096"))
+        result = self.json("compare", workload, "--hw=l40s", "--set=cache.capacity=0")
+        idle = {one["cause"]: one["cycles"] for one in result["idle"]}
+        self.assertNotIn("matrix-drain", idle)
+        self.assertIn("output-space", idle)
+
     def test_more_buffers_come_with_a_way_to_make_room_for_them(self):
         result = self.compare(matmul(64, 64, 16384), [["mm"]], [64, 64, 32],
                               "dram.latency=400 cycles", "scratchpad.capacity=32 KiB")
