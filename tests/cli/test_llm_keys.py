@@ -5,6 +5,7 @@ import random
 
 from support import REFERENCE, needs_reference
 from test_llm import ATTENTION_WEIGHTS, MIXTRAL, MLP_WEIGHTS, OTHER_WEIGHTS, TINY, LlmTest, dims
+from test_llm_parts import EXPERTS, SPARSE
 from test_stray_keys import slips
 
 LINEAR = 2 * (ATTENTION_WEIGHTS + MLP_WEIGHTS)
@@ -29,6 +30,55 @@ def int4_bytes(weights):
 def with_plain(plain):
     """The layers' bytes, if so many of their weights stay in 16 bits and the others have 4."""
     return 2 * plain + int4_bytes(LINEAR - plain)
+
+
+def shared_indexer(pattern):
+    return {**SPARSE, "model_type": "glm_moe_dsa", "num_hidden_layers": 2,
+            "index_topk_pattern": pattern}
+
+
+def expert_layers(numbers):
+    return {**EXPERTS, "model_type": "step3p5", "head_dim": 16, "moe_layers_enum": numbers}
+
+
+def with_section(**section):
+    return {"quantization_config": section}
+
+
+class WordsAsTyped(LlmTest):
+    def ops(self, changes):
+        return self.tilesim("import", self.tiny(**changes), *dims(1, 1, 9)).stdout
+
+    def test_another_spelling_gives_the_same_model_and_another_word_does_not(self):
+        def dynamic(word):
+            return with_section(**compressed(
+                {"weights": FP8, "input_activations": {**FP8, "dynamic": word}}))
+
+        for changes, usual, typed, other in (
+            (shared_indexer, "FS", "fs", "FF"),
+            (expert_layers, "1", "1.0", "0"),
+            (dynamic, False, "no", True),
+            (lambda word: with_section(quant_method="fp8", activation_scheme=word),
+             "static", "STATIC", "dynamic"),
+            (lambda word: with_section(**compressed({"targets": [word], "weights": INT4})),
+             "Linear", " linear", "o_proj"),
+            (lambda word: with_section(**AWQ, modules_to_not_convert=[word]),
+             "o_proj", "O_PROJ ", "down_proj"),
+            (lambda word: with_section(quant_algo="FP8", exclude_modules=[word]),
+             "*.mlp*", " *.MLP*", "lm_head"),
+        ):
+            with self.subTest(typed):
+                self.assertEqual(self.ops(changes(typed)), self.ops(changes(usual)))
+                self.assertNotEqual(self.ops(changes(other)), self.ops(changes(usual)))
+
+    def test_an_unknown_word_is_refused(self):
+        for changes, phrase in (
+            (shared_indexer("F S"), "write F for each layer"),
+            (expert_layers("0-1"), "with commas between them"),
+            (with_section(quant_method="fp8", activation_scheme="statik"), "dynamic, static"),
+        ):
+            with self.subTest(phrase):
+                self.assert_refused(["import", self.tiny(**changes)], phrase)
 
 
 class Quantisation(LlmTest):

@@ -124,7 +124,9 @@ const ModelFamily& family_of(const Field& root, const Field& text) {
 
 bool is_on(const Field& value) {
   const std::string word = keyword(value.node().text);
-  return !value.node().children.empty() || (!word.empty() && word != "false" && word != "0");
+  const bool says_off =
+      word.empty() || word == "false" || word == "no" || word == "off" || parse_number(word) == 0;
+  return !value.node().children.empty() || !says_off;
 }
 
 }  // namespace

@@ -78,7 +78,10 @@ bool lists_layer(const Field& list, std::int64_t layer) {
   }
   std::vector<std::string> words;
   boost::split(words, list.text(), boost::is_any_of(", "));
-  return std::ranges::count(words, std::to_string(layer)) > 0;
+  std::erase(words, "");
+  if (!std::ranges::all_of(words, [](const auto& word) { return parse_number(word).has_value(); }))
+    list.fail("write the layers' numbers with commas between them, as in \"3,4,5\"");
+  return std::ranges::count(words, static_cast<double>(layer), parse_number) > 0;
 }
 
 bool has_experts(const ModelKeys& keys, std::size_t layer) {

@@ -102,7 +102,10 @@ bool shares_earlier_choice(const ModelKeys& keys, std::size_t layer) {
   if (pattern && pattern->is_list()) return entry_for_layer(pattern, layer)->choice(kTypes) == 1;
   if (pattern) {
     if (pattern->text().size() <= layer) pattern->fail("it needs a letter for each of the layers");
-    return pattern->text()[layer] == 'S';
+    const std::string letters = keyword(pattern->text());
+    if (letters.find_first_not_of("fs") != std::string::npos)
+      pattern->fail("write F for each layer with a full indexer, and S for each that shares one");
+    return letters[layer] == 's';
   }
   const auto place =
       static_cast<std::int64_t>(layer) + 1 - keys.size_or("index_skip_topk_offset", 0, 0);

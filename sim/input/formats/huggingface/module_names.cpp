@@ -140,8 +140,10 @@ void for_each_linear_map(const LlmModel& model, const ModelKeys& keys,
 }
 
 void ModuleSet::add(const Field& entry, Wildcards wildcards) {
-  std::string text = entry.text();
-  if (text.starts_with("re:")) return add_regex(entry, text.substr(3));
+  const std::string stated = boost::trim_copy(entry.text());
+  // Every module's name is in lower case. In a regular expression, case has a meaning of its own.
+  std::string text = boost::to_lower_copy(stated);
+  if (text.starts_with("re:")) return add_regex(entry, stated.substr(3));
   if (text.find_first_of("*?[(|^$+\\") == std::string::npos) {
     if (text.ends_with(".weight")) boost::erase_last(text, ".weight");
     boost::trim_if(text, boost::is_any_of("."));
@@ -154,8 +156,12 @@ void ModuleSet::add(const Field& entry, Wildcards wildcards) {
                                            fnmatch(inside.c_str(), module.c_str(), 0) == 0);
     });
   } else {
-    add_regex(entry, text);
+    add_regex(entry, stated);
   }
+}
+
+void ModuleSet::add_name(const std::string& name) {
+  names_.insert(boost::to_lower_copy(boost::trim_copy(name)));
 }
 
 void ModuleSet::add_regex(const Field& place, const std::string& pattern) try {

@@ -33,7 +33,7 @@ class ModuleSet {
 
   // Refuses a near miss of a module's name.
   void add(const Field& entry, Wildcards wildcards = Wildcards::kRegex);
-  void add_name(const std::string& name) { names_.insert(name); }
+  void add_name(const std::string& name);
   // As Python's re.match, from the name's start. `place` is for a refusal.
   void add_regex(const Field& place, const std::string& pattern);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <map>
 
@@ -35,11 +36,17 @@ void refuse_if_on(const Field& section, std::string_view key, std::string_view m
     section.at(key).fail("it stands for {}, which tilesim does not model", meaning);
 }
 
+bool has_word(const Field& field, std::string_view word) {
+  return keyword(boost::trim_copy(field.text())) == word;
+}
+
+bool is_linear_class(const Field& target) { return has_word(target, "linear"); }
+
 // Zeros that are stored, and follow no pattern, change nothing.
 std::optional<PrunedModules> read_pruning(const Field& section) {
   const std::optional<Field> structure = section.find("sparsity_structure");
-  if (!structure || structure->text() == "unstructured" || structure->text() == "0:0") {
-    if (!section.find("format") || section.at("format").text() == "dense") return std::nullopt;
+  if (!structure || has_word(*structure, "unstructured") || has_word(*structure, "0:0")) {
+    if (!section.find("format") || has_word(section.at("format"), "dense")) return std::nullopt;
     section.fail(
         "sparsity with no N:M pattern is not modelled; remove it to run the model as dense");
   }
@@ -47,7 +54,7 @@ std::optional<PrunedModules> read_pruning(const Field& section) {
       at_place(structure->place(), [&] { return parse_sparsity(structure->text()); })};
   for (const Field& entry : items_at(section, "ignore")) pruned.skipped.add(entry);
   const std::vector<Field> targets = items_at(section, "targets");
-  if (targets.empty() || std::ranges::count(targets, "Linear", &Field::text) > 0) return pruned;
+  if (targets.empty() || std::ranges::any_of(targets, is_linear_class)) return pruned;
   pruned.modules.emplace();
   for (const Field& target : targets) pruned.modules->add(target);
   return pruned;
@@ -131,18 +138,19 @@ Quantisation read_fp8(const Field& section) {
       start_reading(section, {"weight_block_size", "activation_scheme", "kv_cache_scheme",
                               "modules_to_convert", "dequantize", "store_dtype"});
   refuse_if_on(section, "modules_to_convert", "quantised modules other than linear maps");
-  if (const auto stored = section.find("store_dtype"); stored && stored->text() != "fp8")
+  if (const auto stored = section.find("store_dtype"); stored && !has_word(*stored, "fp8"))
     stored->fail("weights that are stored in another dtype are not modelled; give --weight-dtype");
   if (section.find("kv_cache_scheme")) result.cache = DType::named("fp8");
   const DType dtype = DType::named(keyword(section.at("quant_method").text()) == "mxfp8" ? "mxfp8"
                                    : section.find("weight_block_size") ? "fp8_block"
                                                                        : "fp8");
+  static constexpr std::array<std::string_view, 2> kSchemes{"dynamic", "static"};
   const std::optional<Field> scheme = section.find("activation_scheme");
   if (!flag_or(section, "dequantize", false)) {
     result.rules.push_back(
         {.format = {.weights = dtype,
                     .inputs = dtype,
-                    .scales_each_token = !scheme || scheme->text() != "static"}});
+                    .scales_each_token = !scheme || scheme->choice(kSchemes) == 0}});
   }
   return result;
 }
@@ -235,7 +243,7 @@ void add_config_groups(const Field& section, Quantisation& result) {
     if (!group.find("targets")) by_class.push_back({.format = rule.format});
     for (const Field& target : items_at(group, "targets")) {
       const std::string& name = target.text();
-      if (name == "Linear") {
+      if (is_linear_class(target)) {
         by_class.push_back({.format = rule.format});
       } else if (std::isupper(static_cast<unsigned char>(name[0])) != 0) {
         target.fail("quantised modules of the class '{:.60}' are not modelled; only Linear is",
@@ -321,7 +329,7 @@ Quantisation read_modelopt(const Field& section) {
   if (is_switched_on(section, "quantized_layers")) {
     add_quantised_layers(section.at("quantized_layers"), result);
   } else if (section.find("config_groups") &&
-             (!algorithm || algorithm->text() == "MIXED_PRECISION")) {
+             (!algorithm || has_word(*algorithm, "mixed_precision"))) {
     add_config_groups(section, result);
   } else if (algorithm || section.node().find("quant_algo") == nullptr) {
     // A null says that only the cache is quantised.
