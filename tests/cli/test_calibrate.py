@@ -171,6 +171,8 @@ compute: {macs_per_cycle: 700}""")
                 (sheet() + "1,1,1,1,1,1,12,345\n", LATENCY, "more cells"),
                 (sheet() + "1,1,1,1,1,,5\n", LATENCY, "no `tile_k`"),
                 (sheet() + '1,1,1,1,1,1,"5\n', LATENCY, "never closed"),
+                ("name,m,n,k,us\na,8,8,8,1\nTotal,8,8,8,1\n", LATENCY, "m.csv:3: this row seems"),
+                (sheet() + "1,1,1,wide,1,1,5\n", LATENCY, "tilesim: m.csv:6: tile_m"),
                 (sheet(";") + "1;1;1;1;1;1;1.234\n", LATENCY, "may group thousands"),
                 (sheet("\t") + "1\t" * 6 + "1,234\n", LATENCY, "may group thousands"),
                 (sheet() + '1,1,1,1,1,1,"1,5"\n', LATENCY, "cannot read '1,5'"),

@@ -82,7 +82,8 @@ const TimedKernel& KernelRow::kernel() const {
     if (one.op == name) return one;
     known.push_back(one.op);
   }
-  row_.fail("unknown op '{}'; {}. --where leaves rows out", name, suggestion(name, known));
+  row_.fail("unknown op '{}', and --where can leave its rows out; {}", name,
+            suggestion(name, known));
 }
 
 Shape KernelRow::sizes() const {

@@ -115,6 +115,14 @@ void require_harmless(const std::string& path, const std::string& heading) {
     refuse("{}: unknown column '{}'; did you mean '{}'? If not, rename it", path, heading, *meant);
 }
 
+// As at_place(), but a refusal of one of the row's cells has its place already.
+void at_row(const Field& row, const std::function<void()>& work) try {
+  work();
+} catch (const InputError& error) {
+  if (std::string_view(error.what()).starts_with(row.place() + ":")) throw;
+  refuse("{}: {}", row.place(), error.what());
+}
+
 class MeasurementReader {
  public:
   MeasurementReader(const std::filesystem::path& path, const Config& config,
@@ -273,7 +281,7 @@ class MeasurementReader {
           "`kernel` is only a label, but for mosaic-gpu, mosaic-tpu and triton in a row with "
           "tiles");
     }
-    at_place(cells.place(), [&] {
+    at_row(cells, [&] {
       RowJob job =
           row_job(row, dtype, resolve_hardware(config_.with(measurement.settings), std::nullopt));
       measurement.workload = std::make_shared<WorkloadSpec>(std::move(job.workload));

@@ -59,6 +59,14 @@ CsvRecords split_csv(std::string_view text, char delimiter, const std::string& s
   return records;
 }
 
+// The sums below a table would pass for one more kernel or layer.
+void require_no_totals(const Node& last_row) {
+  static const std::set<std::string> kLabels{"total", "totals", "grand_total"};
+  const Node& label = last_row.children[0];
+  if (kLabels.contains(keyword(boost::erase_last_copy(label.text, ":"))))
+    Field(label).fail("this row seems to hold totals; remove it, or else give it another name");
+}
+
 // Whether `mark` parts `digits` into thousands.
 bool groups_thousands(const std::string& digits, char mark) {
   std::vector<std::string> groups;
@@ -82,6 +90,7 @@ CsvTable read_csv_table(const std::filesystem::path& path,
     const auto headings = std::ranges::find_if(records.rows, are_headings);
     if (headings == records.rows.end()) continue;
     if (!records.is_whole) Field(records.open).fail("a quote is stray or never closed; mend it");
+    if (headings + 1 != records.rows.end()) require_no_totals(records.rows.back());
     return {delimiter, *headings, {headings + 1, records.rows.end()}};
   }
   refuse("{}: found no row of headings; add one that names {}", path.string(), expected);
