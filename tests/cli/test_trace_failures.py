@@ -54,6 +54,24 @@ class Failures(TraceTest):
                 self.assert_refused(["trace", name, *view, "-o", "w.yaml.out"], name, phrase)
         self.assertEqual(self.files(), before)
 
+    def test_an_edit_that_leaves_an_impossible_figure(self):
+        self.record_by_hand()
+        whole = (self.folder / "t.db").read_bytes()
+        for edit, view in (
+            (f"traffic SET loaded_bytes = {2**63 - 1}", "traffic"),
+            ("subgraphs SET steps = 1e30", "summary"),
+            ("stalls SET start_cycle = end_cycle + 1", "timeline"),
+            (f"computes SET core = {2**31 - 1}", "perfetto"),
+            ("occupancy SET bytes = 'many'", "vcd"),
+            (f"patterns SET levels = '[[2, {2**62}]]'", "dramsim3"),
+            ("patterns SET levels = '[[0, 1]]'", "dramsim3"),
+        ):
+            with self.subTest(edit):
+                self.sql(f"UPDATE {edit}", name=self.write("edited.db", whole))
+                self.assert_refused(["trace", "edited.db", view], "edited.db: is damaged")
+        self.sql("ALTER TABLE steps ADD mine INT DEFAULT -5")
+        self.assertIn("subgraph", self.text("steps"))
+
     def test_views_change_nothing_whatever_the_name(self):
         name = "file:a b?%41#.db"
         self.record(self.write("w.yaml", matmul(8, 8, 8)), name=name)

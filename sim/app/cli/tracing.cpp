@@ -79,7 +79,7 @@ Selection selection_of(const Arguments& arguments, const std::string& prefix) {
   Selection selection{numbers_of(arguments, prefix + "subgraphs"),
                       numbers_of(arguments, prefix + "cores"),
                       cycle_of(arguments, prefix + "from").value_or(Cycles(0)),
-                      cycle_of(arguments, prefix + "to").value_or(kNever)};
+                      cycle_of(arguments, prefix + "to").value_or(kNoEnd)};
   if (selection.to <= selection.from)
     refuse("the window is empty: --{0}to must be later than --{0}from", prefix);
   return selection;

@@ -69,14 +69,19 @@ void seal(SQLite::Database& database) {
                             change_count(database) + 1));
 }
 
+bool is_sealed(SQLite::Database& database) {
+  if (!database.tableExists("checksum")) return false;
+  SQLite::Statement sealed(database, "SELECT change_count FROM checksum");
+  return sealed.executeStep() && sealed.getColumn(0).getInt64() == change_count(database);
+}
+
 bool is_intact(SQLite::Database& database, const std::filesystem::path& file) try {
   const std::int64_t length = pragma(database, "page_count") * pragma(database, "page_size");
   const bool has_log = database.execAndGet("PRAGMA journal_mode").getString() == "wal";
   if (!has_log && std::cmp_less(std::filesystem::file_size(file), length)) return false;
-  if (database.tableExists("checksum")) {
-    SQLite::Statement sealed(database, "SELECT crc32, change_count FROM checksum");
-    if (sealed.executeStep() && sealed.getColumn(1).getInt64() == change_count(database))
-      return sealed.getColumn(0).getInt64() == checksum_of_pages(database);
+  if (is_sealed(database)) {
+    return database.execAndGet("SELECT crc32 FROM checksum").getInt64() ==
+           checksum_of_pages(database);
   }
   return database.execAndGet("PRAGMA integrity_check(1)").getString() == "ok";
 } catch (const SQLite::Exception& error) {

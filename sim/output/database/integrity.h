@@ -18,6 +18,9 @@ std::uint32_t checksum_of(std::string_view bytes, std::uint32_t before = 0);
 // Stores a checksum of the finished file in its table `checksum`.
 void seal(SQLite::Database& database);
 
+// Whether it has a checksum, and was not changed through SQLite since.
+bool is_sealed(SQLite::Database& database);
+
 // Whether the file has its full length and matches its checksum. Without one, or after a change
 // through SQLite, the check is of its structure.
 bool is_intact(SQLite::Database& database, const std::filesystem::path& file);

@@ -34,14 +34,14 @@ struct NumberSet {
   }
 };
 
-inline constexpr Cycles kNever{std::numeric_limits<double>::infinity()};
+inline constexpr Cycles kNoEnd{std::numeric_limits<double>::infinity()};
 
 // A part of a run: what to record, or what to look at.
 struct Selection {
   NumberSet subgraphs;
   NumberSet cores;
   Cycles from;
-  Cycles to = kNever;
+  Cycles to = kNoEnd;
 
   // TraceFile::rows_of() says the same in SQL.
   bool overlaps(Cycles start, Cycles end) const {

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "sim/base/limits.h"
@@ -62,6 +63,35 @@ void require_whole_trace(SQLite::Database& database, const fs::path& path) {
   }
 }
 
+// The views add figures up and draw them, so those that no checksum vouches for must be ones that a
+// run could have. A user's own tables and columns may hold anything.
+void require_possible_figures(const TraceFile& trace) {
+  static const std::map<std::string, std::vector<std::string>> kNumberColumns = [] {
+    SQLite::Database empty(":memory:", SQLITE_OPEN_READWRITE);
+    empty.exec(kTraceSchema);
+    std::map<std::string, std::vector<std::string>> columns;
+    SQLite::Statement row(empty,
+                          "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
+                          "WHERE c.type != 'TEXT'");
+    while (row.executeStep()) columns[row.getColumn(0).getString()].push_back(row.getColumn(1));
+    return columns;
+  }();
+  for (const auto& [table, columns] : kNumberColumns) {
+    if (!trace.has_table(table)) continue;
+    std::string is_possible = "1";
+    for (const std::string& column : columns) {
+      const std::int64_t most = column == "core"              ? limits::kCores
+                                : column.starts_with("must_") ? 1
+                                                              : kLargestTraceFigure;
+      is_possible += fmt::format(" AND {} BETWEEN {} AND {}", trace.column_or_null(table, column),
+                                 column == "end_cycle" ? "start_cycle" : "-1", most);
+    }
+    if (trace.query(fmt::format("SELECT 1 FROM {} WHERE NOT ({})", table, is_possible))
+            .executeStep())
+      throw std::out_of_range(fmt::format("the table `{}` has an impossible figure", table));
+  }
+}
+
 nlohmann::json json_of_cell(const SQLite::Column& cell) {
   if (cell.isInteger()) return cell.getInt64();
   if (cell.isFloat()) return cell.getDouble();
@@ -82,6 +112,7 @@ TraceFile::TraceFile(const fs::path& path)
     : database_(immutable_uri(path),
                 SQLite::OPEN_READONLY | SQLite::OPEN_URI | SQLite::OPEN_NOMUTEX) {
   require_whole_trace(database_, path);
+  if (!is_sealed(database_)) require_possible_figures(*this);
   read_run();
   subgraphs = database_.execAndGet("SELECT count(*) FROM subgraphs").getInt64();
   tensor_names = first_column(query("SELECT name FROM tensors ORDER BY id"));
@@ -146,7 +177,7 @@ std::string TraceFile::rows_of(std::string_view table, const Selection& selectio
                           std::ranges::min(ranges, {}, &NumberSet::Range::first).first,
                           std::ranges::max(ranges, {}, &NumberSet::Range::last).last);
   }
-  const bool has_window = selection.from > Cycles(0) || selection.to < kNever;
+  const bool has_window = selection.from > Cycles(0) || selection.to < kNoEnd;
   return fmt::format(
       "{0} WHERE {0}.rowid BETWEEN (SELECT min(first_rowid) {1}) AND (SELECT max(last_rowid) {1}) "
       "AND {2} AND {3} AND {4}",

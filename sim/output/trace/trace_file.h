@@ -19,6 +19,9 @@ inline constexpr std::string_view kRectangleSql =
     "coalesce(rtrim(planes, ']') || ', ', '[') || first_row || ':' || (first_row + row_count) || "
     "', ' || first_column || ':' || (first_column + column_count) || ']'";
 
+// No count, address or cycle of a run is larger.
+inline constexpr std::int64_t kLargestTraceFigure = std::int64_t{1} << 53;
+
 // A trace, open for reading. Nothing is ever written to it or beside it.
 class TraceFile {
  public:

@@ -33,7 +33,7 @@ ViewOptions narrowed_to_layer(ViewOptions options, const TraceView& view, const 
   Selection& selection = options.selection;
   const LayerChoice layer = choose_layer(trace, *options.layer, selection.subgraphs);
   selection.subgraphs = layer.subgraphs();
-  const bool has_time = options.at || selection.from > Cycles(0) || selection.to < kNever;
+  const bool has_time = options.at || selection.from > Cycles(0) || selection.to < kNoEnd;
   if (!view.shows_one_instance || has_time) return options;
   const LayerInstance typical = typical_of(layer.instances);
   if (typical.end == typical.start) {

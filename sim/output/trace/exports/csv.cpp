@@ -19,7 +19,7 @@ std::string csv_source(const ViewOptions& options) {
     tables.insert(tables.end(), totals.begin(), totals.end());
     refuse("--table: unknown table '{}'; {}", options.table, suggestion(table, tables));
   }
-  if (!selection.cores.ranges.empty() || selection.from > Cycles(0) || selection.to < kNever)
+  if (!selection.cores.ranges.empty() || selection.from > Cycles(0) || selection.to < kNoEnd)
     refuse(
         "--table {} holds totals of whole subgraphs; narrow it with --subgraphs or --layer alone",
         table);

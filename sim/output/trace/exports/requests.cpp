@@ -1,6 +1,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
@@ -37,10 +38,21 @@ class PatternReader {
                   .tile_run = row.at("tile_run"),
                   .tile_rows = row.at("tile_rows")};
     const json levels = json::parse(row.at("levels").get<std::string>());
-    if (levels.size() > Region::kMaxLevels ||
-        (region.tile_run != 0 && std::min(region.tile_run, region.tile_rows) < 1))
-      throw std::out_of_range("a pattern describes no transfer");
-    for (const json& level : levels) region.repeat(level.at(0), level.at(1));
+    const auto require = [](bool holds) {
+      if (!holds) throw std::out_of_range("a pattern describes no transfer");
+    };
+    require(levels.size() <= Region::kMaxLevels && region.run > 0 && region.element_bits > 0 &&
+            (region.tile_run == 0 || std::min(region.tile_run, region.tile_rows) > 0));
+    auto elements = static_cast<double>(region.run);
+    auto reach = static_cast<double>(region.offset + region.run);
+    for (const json& level : levels) {
+      const double count = level.at(0), stride = level.at(1);
+      elements *= count;
+      reach += count * std::abs(stride);
+      require(count >= 1 && std::max(elements, reach) <= kLargestTraceFigure);
+      region.repeat(level.at(0), level.at(1));
+    }
+    require(reach * region.element_bits <= kLargestTraceFigure);
     return region;
   }
 

@@ -125,7 +125,7 @@ void ActivityLog::on_compute(const ComputeRecord& record) {
   awaited_[record.core].on_compute(record, now_);
   if (record.is_write_out) return;  // it counts as a stall
   OpenStep& step = *open_step(record.core, record.step);
-  step.compute_start = std::min(step.compute_start.value_or(kNever), record.start);
+  step.compute_start = std::min(step.compute_start.value_or(kNoEnd), record.start);
   step.compute_end = std::max(step.compute_end, record.end);
   const Tensor& result = workload_[workload_[OpId{record.label.id}].output];
   computes_.add(record.core, record.start, record.end, record.step,

@@ -90,7 +90,7 @@ void describe_run(SQLite::Database& database, const Results& results, const Run&
           hardware.name, hardware.clock_hz, hardware.cores, hardware.scratchpad.capacity,
           device ? std::optional(device->burst_bytes) : std::nullopt, hardware.dram.clock_period,
           results.verdict.cycles(), run.cycles(), selection.from,
-          null_unless(selection.to < kNever, selection.to));
+          null_unless(selection.to < kNoEnd, selection.to));
   row.flush();
 
   TableWriter texts(database, "inputs");

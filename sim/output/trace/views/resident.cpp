@@ -21,7 +21,7 @@ Selection instant_of(const TraceFile& trace, const ViewOptions& options) {
   return {.subgraphs = options.selection.subgraphs,
           .cores = options.selection.cores,
           .from = at,
-          .to = Cycles(std::nextafter(at.count(), kNever.count()))};
+          .to = Cycles(std::nextafter(at.count(), kNoEnd.count()))};
 }
 
 json resident_json(const TraceFile& trace, const Selection& instant) {
