@@ -1,6 +1,9 @@
 #include "tests/fuzz/mutators.h"
 
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <fmt/core.h>
 #include <onnx/onnx_pb.h>
+#include <sqlite3.h>
 
 #include <array>
 #include <cctype>
@@ -96,6 +99,33 @@ void write_awkward(const Slot& slot, const std::vector<std::string>& strings, Ra
   }
 }
 
+std::vector<std::string> first_cells(const SQLite::Database& database, const std::string& sql) {
+  std::vector<std::string> cells;
+  for (SQLite::Statement rows(database, sql); rows.executeStep();)
+    cells.push_back(rows.getColumn(0).getString());
+  return cells;
+}
+
+void change_cell(SQLite::Database& database, Random& random) {
+  const auto any_cell = [&](const std::string& sql) {
+    const std::vector<std::string> cells = first_cells(database, sql);
+    return cells.empty() ? std::string() : any_of(cells, random);
+  };
+  const std::string table = any_cell("SELECT name FROM sqlite_schema WHERE type = 'table'");
+  const std::string column =
+      any_cell(fmt::format("SELECT name FROM pragma_table_info('{}')", table));
+  const std::string row = "WHERE rowid = " + any_cell("SELECT rowid FROM " + table);
+  if (random() % 8 == 0) {
+    database.exec(fmt::format("DELETE FROM {} {}", table, row));
+    return;
+  }
+  std::string text = any_cell(fmt::format("SELECT {} FROM {}", column, table));
+  mutate_text(text, random);
+  SQLite::Statement update(database, fmt::format("UPDATE {} SET {} = ? {}", table, column, row));
+  if (random() % 8 != 0) update.bind(1, text);
+  update.exec();
+}
+
 }  // namespace
 
 void mutate_text(std::string& text, Random& random) {
@@ -130,6 +160,20 @@ void mutate_model(std::string& bytes, Random& random) {
     access.ClearField(slot.message, slot.field);
   }
   bytes = model.SerializeAsString();
+}
+
+void mutate_database(std::string& bytes, Random& random) try {
+  sqlite3_int64 size = std::ssize(bytes);
+  std::string copy = bytes + std::string(bytes.size(), 0);  // with room to grow
+  SQLite::Database database(":memory:", SQLITE_OPEN_READWRITE);
+  database.check(sqlite3_deserialize(database.getHandle(), "main",
+                                     reinterpret_cast<unsigned char*>(copy.data()), size,
+                                     std::ssize(copy), 0));
+  change_cell(database, random);
+  sqlite3_serialize(database.getHandle(), "main", &size, SQLITE_SERIALIZE_NOCOPY);
+  bytes = copy.substr(0, size);
+} catch (const SQLite::Exception&) {
+  return;  // an empty table, or a file that earlier changes have broken
 }
 
 }  // namespace tilesim::fuzz

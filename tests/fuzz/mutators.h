@@ -15,4 +15,8 @@ void mutate_text(std::string& text, Random& random);
 // Changes, repeats or removes one field of an ONNX model.
 void mutate_model(std::string& bytes, Random& random);
 
+// Changes a cell of an SQLite database, or removes its row. The file stays well-formed, and is
+// known to have been edited, so that no checksum stands in the way.
+void mutate_database(std::string& bytes, Random& random);
+
 }  // namespace tilesim::fuzz

@@ -1,43 +1,62 @@
 // The libFuzzer targets. TILESIM_FUZZ names the one to run. A refusal is a good answer; any other
 // exception, a sanitizer's report, a hang or a broken expect() is a finding.
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cmath>
+#include <array>
+#include <boost/algorithm/string.hpp>
 #include <cstdlib>
+#include <fstream>
 #include <map>
+#include <nlohmann/json.hpp>
 
-#include "models/banked/banked_timing.h"
 #include "sim/base/error.h"
-#include "sim/evaluate/analysis/check.h"
-#include "sim/explore/sweep/grid.h"
-#include "sim/input/formats/config/resolve.h"
-#include "sim/input/formats/huggingface/llm_config.h"
-#include "sim/input/formats/pattern_file.h"
+#include "sim/explore/calibrate/measurements.h"
+#include "sim/explore/search/plain_schedule.h"
+#include "sim/explore/sweep/sweep_table.h"
 #include "sim/input/formats/scalesim/architecture.h"
 #include "sim/input/formats/scalesim/topology.h"
 #include "sim/input/formats/schedule_file.h"
-#include "sim/input/formats/spreadsheet.h"
 #include "sim/input/formats/workload_file.h"
 #include "sim/input/llm/forward_pass.h"
+#include "sim/output/database/integrity.h"
+#include "sim/output/trace/trace_views.h"
 #include "tests/fuzz/mutators.h"
+#include "tests/fuzz/small_jobs.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
 
 namespace tilesim::fuzz {
 namespace {
 
-// Larger jobs are legal, but too slow to fuzz.
-constexpr double kMostSteps = 2000;
-constexpr double kMostBursts = 20000;
-constexpr double kMostRowsLookedUp = 200000;
-constexpr std::int64_t kMostNodes = 2000;
+namespace fs = std::filesystem;
 
-void expect(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(what);
+// An input of several files has a line `---` between them.
+std::vector<std::string> parts_of(std::string_view text) {
+  std::vector<std::string> parts;
+  boost::iter_split(parts, text, boost::first_finder("\n---\n"));
+  return parts;
 }
+
+// Each input has the folder to itself.
+class ScratchFolder {
+ public:
+  ScratchFolder() { expect(mkdtemp(path_.data()) != nullptr, "cannot make a folder"); }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  fs::path add(const char* name, std::string_view bytes) const {
+    fs::path file = fs::path(path_) / name;
+    expect((std::ofstream(file) << bytes).good(), "cannot write the input");
+    return file;
+  }
+
+ private:
+  std::string path_ = fs::temp_directory_path() / "tilesim-fuzz-XXXXXX";
+};
 
 Node document_of(std::string_view text) {
   return text.starts_with('{') ? parse_json(text, "input") : parse_yaml(text, "input");
@@ -45,70 +64,19 @@ Node document_of(std::string_view text) {
 
 WorkloadSpec spec_of(std::string_view text) { return read_workload(Field(document_of(text))); }
 
-void check_if_small(const Workload& workload, const Schedule& schedule, const Hardware& hardware) {
-  double steps = 0;
-  for (std::size_t i = 0; i < schedule.subgraphs.size(); ++i)
-    steps += most_steps(
-        SubgraphPlan(workload, hardware, schedule.subgraphs[i], schedule.resident_in(i)));
-  double rows = 0;
-  for (const Op& op : workload.ops)
-    rows += static_cast<double>(op.rule->rows_looked_up(workload[op.output].whole));
-  if (steps > kMostSteps || steps * rows > kMostRowsLookedUp) return;
-  const double cycles = check(workload, schedule, hardware).cycles().count();
-  expect(std::isfinite(cycles) && cycles >= 0, "the cost is not a finite number");
-}
+void cost(const WorkloadSpec& spec) { cost_op_by_op(spec, hardware_for(spec)); }
 
-// Each op alone, in tiles that cut its result in three.
-Schedule op_by_op(const Workload& workload) {
-  Schedule schedule;
-  for (const OpId id : workload.order) {
-    const Op& op = workload[id];
-    const Box& whole = workload[op.output].whole;
-    const Granularity third{whole.columns() / 3 + 1, whole.rows() / 3 + 1, op.reduction / 3 + 1};
-    if (!op.is_free) schedule.subgraphs.push_back({{id}, third});
-  }
-  return schedule;
-}
+void fuzz_workload(std::string_view text) { cost(spec_of(text)); }
 
-const Hardware& hardware_for(const WorkloadSpec& spec, std::optional<Hardware>& made) {
-  static const Config contest = Config::load("contest");
-  static const Hardware npu = resolve_hardware(Config::load("npu").with({"cores=3"}), {});
-  return spec.contest ? made.emplace(resolve_hardware(contest, spec.contest)) : npu;
-}
-
-void cost_op_by_op(const WorkloadSpec& spec) {
-  if (std::ssize(spec.ops) > kMostNodes) return;
-  const Workload workload = build_workload(spec, 2);
-  std::optional<Hardware> made;
-  check_if_small(workload, op_by_op(workload), hardware_for(spec, made));
-}
-
-void fuzz_workload(std::string_view text) { cost_op_by_op(spec_of(text)); }
-
-// A workload, a line `---`, and a schedule.
+// A workload, and a schedule.
 void fuzz_schedule(std::string_view text) {
-  const std::size_t cut = text.find("\n---\n");
-  if (cut == text.npos) return;
-  const Node document = document_of(text.substr(cut + 5));
-  const WorkloadSpec spec = spec_of(text.substr(0, cut));
-  const Workload workload = build_workload(spec, 2);
-  const Schedule schedule = read_schedule(Field(document), workload);
-  std::optional<Hardware> made;
-  check_if_small(workload, schedule, hardware_for(spec, made));
-}
-
-void serve_if_small(const TransferPattern& pattern, const DramDevice& device) {
-  double bursts = 0;
-  for (const TransferPattern::Stream& stream : pattern.streams) {
-    bursts += static_cast<double>(stream.tiles()) * static_cast<double>(stream.rows) *
-              static_cast<double>(ceil_div(stream.row.count(), device.burst_bytes));
-  }
-  if (bursts > kMostBursts) return;
-  BankedTiming timing(device);
-  pattern.for_each_tile([&](const Region& tile, Direction direction) {
-    const double done = timing.serve(tile, direction, 0).done;
-    expect(std::isfinite(done) && done > 0, "a transfer takes no finite time");
-  });
+  const std::vector<std::string> parts = parts_of(text);
+  if (parts.size() != 2) return;
+  const Node document = document_of(parts[1]);
+  const WorkloadSpec spec = spec_of(parts[0]);
+  const Hardware hardware = hardware_for(spec);
+  const Workload workload = build_workload(spec, hardware.element_bytes, hardware.chips);
+  check_if_small(workload, read_schedule(Field(document), workload), hardware);
 }
 
 void fuzz_pattern(std::string_view text) {
@@ -118,9 +86,11 @@ void fuzz_pattern(std::string_view text) {
 
 void fuzz_config(std::string_view text) {
   static const WorkloadSpec spec = spec_of(R"(
-    tensors: {a: {shape: [70, 50]}, b: {shape: [50, 3]}}
+    tensors: {a: {shape: [70, 50]}, b: {shape: [50, 3], weight: true, stored_bits: 3}}
     ops: [{type: matmul, inputs: [a, b], output: c, base_cost: 9},
-          {type: relu, inputs: [c], output: d, base_cost: 1}])");
+          {type: attention, inputs: [c, c, c], output: d, base_cost: 1},
+          {type: rms_norm, inputs: [d], output: e, base_cost: 1},
+          {type: all_reduce, inputs: [e], output: f, base_cost: 1}])");
   static const TransferPattern pattern = read_pattern(Field(document_of(R"(streams:
     - {op: read, rows: 9, row_bytes: 200, pitch_bytes: 4100, tiles_x: 3, step_x_bytes: 70}
     - {op: write, base: 1e6, row_bytes: 900})")));
@@ -131,21 +101,16 @@ void fuzz_config(std::string_view text) {
 
   const Config config = Config::from_yaml(text, "input");
   const Hardware hardware = resolve_hardware(config, ContestMachine{Elements(9000), 16, 32, 32});
-  const Workload workload = build_workload(spec, hardware.element_bytes);
+  const Workload workload = build_workload(spec, hardware.element_bytes, hardware.chips);
   check_if_small(workload, op_by_op(workload), hardware);
   if (hardware.dram.device) serve_if_small(pattern, *hardware.dram.device);
-}
-
-std::string path_of_file_with(std::string_view bytes) {
-  static const int file = memfd_create("input", 0);
-  expect(
-      ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
-      "cannot write the input");
-  return fmt::format("/proc/self/fd/{}", file);
+  // It is slow, and only it makes use of these sections.
+  if (document.find("library") != nullptr || document.find("memories") != nullptr)
+    check_if_small(workload, plain_schedule(workload, hardware).schedule, hardware);
 }
 
 void fuzz_onnx(std::string_view bytes) {
-  cost_op_by_op(load_onnx(path_of_file_with(bytes), {.most_nodes = kMostNodes}));
+  cost(load_onnx(ScratchFolder().add("model.onnx", bytes), {.most_nodes = kMostNodes}));
 }
 
 // One --vary option, or a file of them.
@@ -154,21 +119,34 @@ void fuzz_sweep(std::string_view text) {
   if (text.find('\n') == text.npos) {
     grid.add_option(std::string(text));
   } else {
-    grid.add_file(path_of_file_with(text));
+    grid.add_file(ScratchFolder().add("grid.yaml", text));
   }
   expect(grid.at(grid.size() - 1).size() == grid.axes.size(), "a point lacks a value");
+  grid.workload_settings_at(grid.size() - 1);
 }
 
-void fuzz_spreadsheet(std::string_view text) {
-  const Spreadsheet sheet(
-      path_of_file_with(text), [](const std::string& heading) { return heading == "cycles"; }, "");
-  for (const Node& row : sheet.rows()) {
-    for (const Field& cell : Field(row).entries()) parse_number(sheet.plain(cell).text);
-  }
+// A table, and the conditions of --where, one a line.
+void fuzz_measurements(std::string_view text) {
+  static const Config config = Config::load("h100-sxm");
+  std::vector<std::string> parts = parts_of(text);
+  MeasurementOptions options;
+  if (parts.size() > 1) boost::split(options.conditions, parts[1], boost::is_any_of("\n"));
+  // Whatever path a row makes up, these are the files. A slash could lead to others.
+  if (text.find('/') != text.npos) return;
+  const ScratchFolder folder;
+  const fs::path model = folder.add("model", R"({"model_type": "llama", "vocab_size": 64,
+    "hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 4, "num_hidden_layers": 1})");
+  const fs::path workload = folder.add(
+      "workload", "tensors: {x: {shape: [9, 9]}}\nops: [{type: relu, inputs: [x], output: y}]");
+  folder.add("schedule", "version: 2\nsubgraphs: [{ops: [y], tile: {h: 4}}]");
+  options.load_workload = [&](const std::string& /*path*/, const MeasurementOptions::Dims& dims) {
+    return load_workload(dims.empty() ? workload : model, {.dims = dims});
+  };
+  load_measurements({folder.add("rows.csv", parts[0])}, config, options);
 }
 
 void fuzz_topology(std::string_view text) {
-  cost_op_by_op(load_scalesim_topology(path_of_file_with(text)));
+  cost(load_scalesim_topology(ScratchFolder().add("layers.csv", text)));
 }
 
 void fuzz_scalesim_config(std::string_view text) {
@@ -176,14 +154,60 @@ void fuzz_scalesim_config(std::string_view text) {
   fuzz_config(to_yaml(read_scalesim_architecture(text, "input", notes)));
 }
 
-// The length of the text picks the sizes, so that they vary with it.
+// A map of `chips` and the sizes of --dim, a config.json, and perhaps an hf_quant_config.json.
 void fuzz_llm(std::string_view text) {
-  const std::int64_t seed = std::ssize(text);
-  LlmPass pass = read_llm_config(
-      Field(parse_json(text, "input")),
-      {.dims = {{"batch", 1 + seed % 3}, {"tokens", 1 + seed % 5}, {"context", seed % 7 * 3}}});
-  pass.model.layers.resize(std::min<std::size_t>(pass.model.layers.size(), 3));
-  cost_op_by_op(forward_pass(pass, {.chips = 1}));
+  constexpr std::int64_t kMostChips = 64;
+  constexpr std::size_t kMostLayers = 4;
+  const std::vector<std::string> parts = parts_of(text);
+  if (parts.size() < 2) return;
+  const Node sizes = parse_yaml(parts[0], "input");
+  OnnxOptions options;
+  Hardware hardware = hardware_for({});
+  for (const Field& size : Field(sizes).entries()) {
+    if (size.node().key == "chips") {
+      hardware.chips = static_cast<int>(size.integer(1, kMostChips));
+    } else {
+      options.dims[size.node().key] = size.integer(0, std::int64_t{1} << 40);
+    }
+  }
+  const ScratchFolder folder;
+  if (parts.size() > 2) folder.add("hf_quant_config.json", parts[2]);
+  const WorkloadSpec spec = load_workload(folder.add("config.json", parts[1]), options);
+  if (!spec.llm) return;
+  LlmPass pass = spec.llm->pass;
+  pass.model.layers.resize(std::min(pass.model.layers.size(), kMostLayers));
+  cost_op_by_op(forward_pass(pass, {.chips = hardware.chips}), hardware);
+}
+
+// Every view, unless the file is refused as a whole. An export may rightly be very long, so it goes
+// to a disk that soon fills.
+void fuzz_trace(std::string_view bytes) {
+  static std::array<char, 1 << 18> disk;
+  static std::FILE* const out = fmemopen(disk.data(), disk.size(), "w");
+  const ScratchFolder folder;
+  const fs::path trace = folder.add("trace.db", bytes);
+  const std::array choices{ViewOptions{.at = Cycles(100)},
+                           ViewOptions{.json = true, .layer = "mix"}};
+  const ViewOptions& options = choices[checksum_of(bytes) % choices.size()];
+  for (const TraceView& view : trace_views()) {
+    std::rewind(out);
+    try {
+      write_view(view, trace, options, out);
+    } catch (const InputError& error) {
+      if (std::string_view(error.what()).find("damaged") != std::string_view::npos) return;
+    } catch (const std::system_error&) {
+      expect(std::ferror(out) != 0, "a system call failed");
+    }
+  }
+}
+
+// What `tilesim sweep -o` stores.
+void fuzz_results(std::string_view bytes) {
+  const ScratchFolder folder;
+  const SweepDatabase database(folder.add("sweep.db", bytes));
+  const SweepTable table(database, {});
+  expect(!table.text().empty() && !table.csv().empty() && !table.json().empty(),
+         "it shows nothing");
 }
 
 struct Target {
@@ -196,12 +220,14 @@ const Target& chosen_target() {
                                                      {"schedule", {fuzz_schedule}},
                                                      {"config", {fuzz_config}},
                                                      {"pattern", {fuzz_pattern}},
-                                                     {"spreadsheet", {fuzz_spreadsheet}},
+                                                     {"measurements", {fuzz_measurements}},
                                                      {"sweep", {fuzz_sweep}},
                                                      {"topology", {fuzz_topology}},
                                                      {"cfg", {fuzz_scalesim_config}},
                                                      {"llm", {fuzz_llm}},
-                                                     {"onnx", {fuzz_onnx, mutate_model}}};
+                                                     {"onnx", {fuzz_onnx, mutate_model}},
+                                                     {"trace", {fuzz_trace, mutate_database}},
+                                                     {"results", {fuzz_results, mutate_database}}};
   const char* name = std::getenv("TILESIM_FUZZ");
   expect(name != nullptr && targets.contains(name), "TILESIM_FUZZ names no target");
   return targets.at(name);
