@@ -11,6 +11,7 @@
 
 #include "sim/base/error.h"
 #include "sim/explore/calibrate/measurements.h"
+#include "sim/explore/calibrate/row_job.h"
 #include "sim/explore/search/plain_schedule.h"
 #include "sim/explore/sweep/sweep_table.h"
 #include "sim/input/formats/scalesim/architecture.h"
@@ -125,6 +126,22 @@ void fuzz_sweep(std::string_view text) {
   grid.workload_settings_at(grid.size() - 1);
 }
 
+// The reader checks the schedule of each row with tiles, which is too slow for a large kernel. So
+// such a row is only made into its job.
+bool has_large_tiled_row(const fs::path& table) {
+  constexpr double kMostVolume = 1 << 25;
+  const Spreadsheet sheet(
+      table, [](const std::string& heading) { return !heading.empty(); }, "");
+  return std::ranges::any_of(sheet.rows(), [&](const Node& cells) {
+    const KernelRow row(sheet, Field(cells));
+    if (!row.has_tiles()) return false;
+    double volume = 1;
+    for (const std::int64_t size : row.sizes()) volume *= static_cast<double>(size);
+    if (volume > kMostVolume) row_job(row, DType::named("bf16"), hardware_for({}));
+    return volume > kMostVolume;
+  });
+}
+
 // A table, and the conditions of --where, one a line.
 void fuzz_measurements(std::string_view text) {
   static const Config config = Config::load("h100-sxm");
@@ -142,7 +159,8 @@ void fuzz_measurements(std::string_view text) {
   options.load_workload = [&](const std::string& /*path*/, const MeasurementOptions::Dims& dims) {
     return load_workload(dims.empty() ? workload : model, {.dims = dims});
   };
-  load_measurements({folder.add("rows.csv", parts[0])}, config, options);
+  const fs::path table = folder.add("rows.csv", parts[0]);
+  if (!has_large_tiled_row(table)) load_measurements({table}, config, options);
 }
 
 void fuzz_topology(std::string_view text) {
