@@ -3,7 +3,7 @@
 import json
 
 from slow_chip import SlowChip
-from support import ENCODER
+from support import ENCODER, SOURCE, CliTest
 from test_placement import BOTH, RELU, SRAM
 from trace_support import TraceTest
 
@@ -62,3 +62,15 @@ class OfANetwork(TraceTest):
         self.assertIn(set(shown), [{number} for number in numbers])
         self.assertEqual(self.text("steps", "--layer", "layer.1.intermediate"),
                          self.text("steps", "--subgraphs", numbers[1]))
+
+
+class OfAFastRun(CliTest):
+    def test_a_layer_says_which_of_its_subgraphs_have_records(self):
+        self.tilesim("run", SOURCE / "examples" / "llm" / "config.json", "--hw=h100-sxm", "--fast",
+                     "--set=chips=2", "--trace=t.db")
+        # The 32 all-reduces that follow have the layer's name in their ops' names too.
+        self.assertRegex(self.tilesim("trace", "t.db", "stalls", "--layer=down_proj").stderr,
+                         "records of [12] of the layer's 32 subgraphs")
+        self.assertRegex(
+            self.tilesim("trace", "t.db", "stalls", "--layer=layers.20.down_proj").stderr,
+            r"no records of it; --subgraphs \d+ shows")

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
@@ -46,6 +47,9 @@ LayerChoice choose_layer(const TraceFile& trace, const std::string& name, const 
   using nlohmann::json;
   const std::vector<std::string> wanted = parts_of_path(name);
   LayerChoice choice;
+  LayerChoice of_whole_name;
+  std::string first_layer;
+  std::map<std::string, std::int64_t> recorded;  // by layer
   std::vector<std::string> known;
   std::unordered_set<std::string> seen;
   for (const json& row : trace.objects(fmt::format(
@@ -57,12 +61,19 @@ LayerChoice choose_layer(const TraceFile& trace, const std::string& name, const 
     for (const json& op : json::parse(row.at("ops").get<std::string>()))
       paths.push_back(trace.op_names.at(op));
     if (!paths.empty() && seen.insert(paths[0]).second) known.push_back(paths[0]);
-    if (std::ranges::any_of(paths,
-                            [&](const std::string& path) { return path_has(path, wanted); })) {
-      choice.instances.push_back({row.at("subgraph"), Cycles(row.at("start_cycle")),
-                                  Cycles(row.at("end_cycle")), row.at("recorded") == 1});
-    }
+    const LayerInstance instance{row.at("subgraph"), Cycles(row.at("start_cycle")),
+                                 Cycles(row.at("end_cycle")), row.at("recorded") == 1};
+    if (row.at("recorded") == 1 && !paths.empty()) recorded.emplace(paths[0], instance.subgraph);
+    if (std::ranges::none_of(paths,
+                             [&](const std::string& path) { return path_has(path, wanted); }))
+      continue;
+    if (choice.instances.empty()) first_layer = paths[0];
+    choice.instances.push_back(instance);
+    if (row.at("layer").is_string() && parts_of_path(paths[0]) == wanted)
+      of_whole_name.instances.push_back(instance);
   }
+  if (!of_whole_name.instances.empty()) return of_whole_name;
+  if (recorded.contains(first_layer)) choice.recorded_alike = recorded[first_layer];
   if (choice.instances.empty()) {
     refuse("--layer: no layer or op{} is named '{}'; {}",
            among.ranges.empty() ? "" : " of those subgraphs", name, suggestion(name, known));

@@ -27,6 +27,20 @@ void write_input(const TraceFile& trace, std::string_view kind, std::FILE* out) 
   fmt::print(out, "{}", content.get<std::string>());
 }
 
+bool shows_window(const TraceView& view) { return std::ranges::count(view.options, "from") > 0; }
+
+// A fast run has records of only one of equal layers.
+void note_missing_records(const LayerChoice& layer, const TraceView& view) {
+  const auto recorded = std::ranges::count(layer.instances, true, &LayerInstance::is_recorded);
+  if (recorded == 0 && layer.recorded_alike) {
+    print_message("Note: the trace has no records of it; --subgraphs {} shows a layer like it.\n",
+                  *layer.recorded_alike);
+  } else if (recorded < std::ssize(layer.instances) && !view.shows_one_instance) {
+    print_message("Note: the trace has records of {} of the layer's {} subgraphs.\n", recorded,
+                  layer.instances.size());
+  }
+}
+
 // With the layer's subgraphs in its selection.
 ViewOptions narrowed_to_layer(ViewOptions options, const TraceView& view, const TraceFile& trace) {
   if (!options.layer) return options;
@@ -34,6 +48,7 @@ ViewOptions narrowed_to_layer(ViewOptions options, const TraceView& view, const 
   const LayerChoice layer = choose_layer(trace, *options.layer, selection.subgraphs);
   selection.subgraphs = layer.subgraphs();
   const bool has_time = options.at || selection.from > Cycles(0) || selection.to < kNoEnd;
+  if (shows_window(view)) note_missing_records(layer, view);
   if (!view.shows_one_instance || has_time) return options;
   const LayerInstance typical = typical_of(layer.instances);
   if (typical.end == typical.start) {
@@ -109,8 +124,7 @@ void write_view(const TraceView& view, const std::filesystem::path& trace,
   const TraceFile file(trace);
   options.selection.subgraphs.require_below(file.subgraphs, "subgraph");
   options.selection.cores.require_below(file.cores, "core");
-  const bool shows_window = std::ranges::count(view.options, "from") > 0;
-  if (const auto narrowing = file.narrowing(); narrowing && shows_window)
+  if (const auto narrowing = file.narrowing(); narrowing && shows_window(view))
     print_message("Note: the trace records {}.\n", *narrowing);
   view.write(file, narrowed_to_layer(options, view, file), out);
 } catch (const SQLite::Exception& error) {
