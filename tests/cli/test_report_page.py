@@ -169,9 +169,10 @@ class ReportInChromium(PageTest):
         self.assertIn("on average", self.evaluate(f"describeLevels('bandwidth', {late})")[0])
         busy = run["matrix_busy_cycles"] / 4 / run["simulated_cycles"]
         self.assertAlmostEqual(self.evaluate("busySharesInView()[0]"), busy, delta=0.1)
-        self.assertTrue(self.evaluate(
-            "state.schedule.timeline.skipped[state.schedule.equal_layers[0].typical] < "
-            "state.schedule.subgraphs[state.schedule.equal_layers[0].typical].simulated_cycles"))
+        shown = json.loads(self.texts("#data")[0])["schedules"][0]
+        typical = shown["equal_layers"][0]["typical"]
+        self.assertLess(shown["timeline"]["skipped"][typical],
+                        shown["subgraphs"][typical]["simulated_cycles"])
 
     def test_a_managed_memory_shows_what_lives_in_it(self):
         self.show(self.write("w.yaml", RELU), "--set", SRAM, self.write(

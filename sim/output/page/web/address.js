@@ -41,7 +41,9 @@ const address = {
     this.change(changes);
     if (isFirst) this.write(method);
     clearTimeout(this.unwritten);
-    this.unwritten = setTimeout(() => this.write('replaceState'), 150);
+    // After Back, the address changes before the page hears of it.
+    const {hash} = location;
+    this.unwritten = setTimeout(() => location.hash === hash && this.write('replaceState'), 150);
   },
   follow(draw) {
     this.draw = draw;
