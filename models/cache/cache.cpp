@@ -3,13 +3,13 @@
 namespace tilesim {
 
 Cache::Cache(const sc_core::sc_module_name& name, const Timebase& time,
-             const CacheParameters& parameters, Probe& probe)
+             const CacheParameters& parameters, Probe& probe, LineOrder order)
     : MemoryTarget(name, time),
       memory("memory", time),
       link_(parameters.link),
       port_({parameters.link.bandwidth}),
       interleaving_(parameters.streams, parameters.link.bandwidth),
-      directory_(parameters),
+      directory_(parameters, order),
       probe_(probe) {}
 
 // Missing lines stream through the port as they come, so the slower of the two sets the time.

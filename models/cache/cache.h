@@ -12,7 +12,7 @@ namespace tilesim {
 class Cache : public MemoryTarget {
  public:
   Cache(const sc_core::sc_module_name& name, const Timebase& time,
-        const CacheParameters& parameters, Probe& probe);
+        const CacheParameters& parameters, Probe& probe, LineOrder order = LineOrder::kOfRegion);
 
   MemoryInitiator memory;
 

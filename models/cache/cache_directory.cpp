@@ -39,8 +39,9 @@ void wait_for(Service& service, const Service& other) {
   service.done = std::max(service.done, other.done);
 }
 
-CacheDirectory::CacheDirectory(const CacheParameters& parameters)
+CacheDirectory::CacheDirectory(const CacheParameters& parameters, LineOrder order)
     : parameters_(parameters),
+      order_(order),
       line_shift_(std::countr_zero(static_cast<std::uint64_t>(parameters.line.count()))),
       is_preloaded_(parameters.starts_warm),
       carried_(parameters.line) {}
@@ -95,7 +96,7 @@ Service CacheDirectory::admit(const Region& region, Direction direction, std::in
   Group& group = open_group(region);
   if (!reads) group.writer = id;
   carried_.restart(preloaded);
-  for_each_block(region, line_shift_, [&](const LineBlock& block) {
+  for_each_block(region, line_shift_, order_, [&](const LineBlock& block) {
     lines_.update(block, [&](const LineBlock& part, Entries entries) {
       if (reads) carried_.add(part, [&](std::int64_t at) { return entries[at].group == 0; });
       return claim(entries, part.rows, direction, group);
@@ -157,7 +158,7 @@ Service CacheDirectory::evict_oldest(const Memory& memory) {
   }
   const auto is_owned = [id = group.id](LineTable::Line line) { return line.group == id; };
   carried_.restart();
-  for_each_block(group.region, line_shift_, [&](const LineBlock& block) {
+  for_each_block(group.region, line_shift_, order_, [&](const LineBlock& block) {
     lines_.update(block, [&](const LineBlock& part, Entries entries) {
       carried_.add(
           part, [&](std::int64_t at) { return entries[at].dirty != 0 && is_owned(entries[at]); });
@@ -179,16 +180,16 @@ Service CacheDirectory::evict_oldest(const Memory& memory) {
 CacheDirectory::Group& CacheDirectory::open_group(const Region& region) {
   if (spare_ids_.empty()) {
     spare_ids_.push_back(static_cast<std::uint32_t>(by_id_.size()));
-    by_id_.emplace_back();
+    by_id_.push_back(closed_.emplace(closed_.end()));
   }
   const std::uint32_t id = spare_ids_.back();
   spare_ids_.pop_back();
-  by_id_[id] = by_age_.insert(by_age_.end(), {id, region});
-  return by_age_.back();
+  by_age_.splice(by_age_.end(), closed_, by_id_[id]);
+  return by_age_.back() = {id, region};
 }
 
 void CacheDirectory::close_group(std::uint32_t id) {
-  by_age_.erase(by_id_[id]);
+  closed_.splice(closed_.end(), by_age_, by_id_[id]);
   spare_ids_.push_back(id);
 }
 

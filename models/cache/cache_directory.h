@@ -19,7 +19,8 @@ class CacheDirectory {
   // reads them, or that made them dirty.
   using Memory = std::function<Service(const Region&, Direction, std::int32_t id)>;
 
-  explicit CacheDirectory(const CacheParameters& parameters);
+  explicit CacheDirectory(const CacheParameters& parameters,
+                          LineOrder order = LineOrder::kOfRegion);
 
   // The times are those of what the access must wait for, and zero if there is nothing: a read
   // waits for its lines, whoever asked for them, and a write for the write-backs that make room.
@@ -57,6 +58,7 @@ class CacheDirectory {
   void close_group(std::uint32_t id);
 
   CacheParameters parameters_;
+  LineOrder order_;
   int line_shift_;
   // A warm cache holds whatever is read first, until it has been full.
   bool is_preloaded_;
@@ -66,6 +68,7 @@ class CacheDirectory {
   LineTable lines_;
   LineList carried_;  // from or to the memory; kept for its storage
   Groups by_age_;     // oldest first
+  Groups closed_;     // kept for their storage
   std::vector<Groups::iterator> by_id_{1};
   std::vector<std::uint32_t> spare_ids_;
 };

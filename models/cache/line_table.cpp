@@ -44,9 +44,13 @@ void LineTable::seek(const LineBlock& block, std::int64_t number) {
 
 // Fills the gap before `recent_`, around that line: with the block's rows as far as they fit, and
 // for a block of one row with a page.
-void LineTable::add_band(const LineBlock& block, std::int64_t number) {
-  constexpr std::int64_t kPageLines = 512, kMostPitch = 4096;
-  const bool in_rows = block.rows > 1 && block.pitch <= kMostPitch;
+void LineTable::add_band(LineBlock block, std::int64_t number) {
+  constexpr std::int64_t kPageLines = 512;
+  if (const std::int64_t fold = block.folds_at; fold > 0) {
+    const std::int64_t done = (number - block.first) / fold;
+    block = {block.first + done * fold, fold, block.columns / fold - done, fold};
+  }
+  const bool in_rows = block.rows > 1 && block.pitch <= kLongestPitch;
   const bool fits_row = block.indent >= 0 && block.indent + block.columns <= block.pitch;
   const std::int64_t pitch = in_rows ? block.pitch : kPageLines;
   const std::int64_t row = in_rows ? block.first - (fits_row ? block.indent : 0) : number & -pitch;

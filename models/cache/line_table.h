@@ -59,7 +59,7 @@ class LineTable {
   // columns of all rows of one band. That band becomes `recent_`.
   LineBlock isolate(const LineBlock& block, std::int64_t done);
   void seek(const LineBlock& block, std::int64_t number);
-  void add_band(const LineBlock& block, std::int64_t number);
+  void add_band(LineBlock block, std::int64_t number);
   Bands::iterator split_off(std::int64_t rows);
   void add_held(std::int64_t entries);
 

@@ -22,6 +22,7 @@ struct Region {
   std::int64_t run = 0;     // elements
   int element_bits = 8;
   int depth = 0;
+  std::int64_t tensor_row = 0;  // elements of the tensor's rows, if a run is several whole ones
   // With a storage tiling, runs are cut to `tile_run` elements and moved `tile_rows` at a time.
   std::int64_t tile_run = 0;
   std::int64_t tile_rows = 0;

@@ -47,6 +47,7 @@ void count_in_bits(Region& region, double element_bits) {
   region.element_bits = 1;
   place(region.offset);
   length(region.run);
+  length(region.tensor_row);
   length(region.tile_run);
   for (int level = 0; level < region.depth; ++level) place(region.levels[level].stride);
 }
@@ -101,6 +102,7 @@ Region View::element_region(const Box& box, const std::optional<Tiling>& tiling)
       region.tile_run = region.run * ceil_div(along_rows ? tiling->rows : tiling->columns, group);
       region.tile_rows = ceil_div(along_rows ? tiling->columns : tiling->rows, pack);
     }
+    if (place == 1) region.tensor_row = region.run;
     region.run *= count;
   }
   return region;

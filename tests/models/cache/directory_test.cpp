@@ -15,8 +15,10 @@ using testing::IsEmpty;
 // A cache of 64-byte lines on a memory that notes what it carries, and answers at cycle 100.
 class Bench {
  public:
-  explicit Bench(std::int64_t lines, Replacement replacement = Replacement::kLru, bool warm = false)
-      : cache({.capacity = Bytes(64 * lines), .replacement = replacement, .starts_warm = warm}) {}
+  explicit Bench(std::int64_t lines, Replacement replacement = Replacement::kLru, bool warm = false,
+                 LineOrder order = LineOrder::kOfRegion)
+      : cache({.capacity = Bytes(64 * lines), .replacement = replacement, .starts_warm = warm},
+              order) {}
 
   std::vector<std::int32_t> writers;  // of the lines that were written back
 
@@ -125,6 +127,36 @@ TEST(CacheDirectory, ATileDoesWhatItsRowsDoOneByOne) {
       ASSERT_EQ(by_rows.access(tile, direction).cache_hits, hits);
       ASSERT_EQ(std::tie(whole.fetched, whole.written, whole.accesses),
                 std::tie(by_rows.fetched, by_rows.written, by_rows.accesses));
+    }
+  }
+}
+
+TEST(CacheDirectory, RaggedRowsAndWholeRowsTouchTheLinesThatTheyDoOneByOne) {
+  std::mt19937 random(4);
+  const auto below = [&](std::int64_t most) { return static_cast<std::int64_t>(random() % most); };
+  for (int round = 0; round < 60; ++round) {
+    const std::int64_t capacity = 100 + below(900);
+    const std::int64_t pitch = 16 * (8 + below(40));
+    const auto policy = static_cast<Replacement>(round % 2);
+    Bench whole(capacity, policy, false, LineOrder::kAny);
+    Bench by_rows(capacity, policy);
+    for (int i = 0; i < 100; ++i) {
+      Region tile = Region::of_bytes(0, Bytes(1 + below(pitch - 1)), 1 + below(20), Bytes(pitch));
+      tile.offset = pitch * below(100) + below(pitch - tile.run);
+      if (below(3) == 0)
+        tile = {.offset = pitch * below(100), .run = pitch * (1 + below(9)), .tensor_row = pitch};
+      const Direction direction = below(3) == 0 ? Direction::kWrite : Direction::kRead;
+      const Bytes hits = whole.access(tile, direction).cache_hits;
+
+      tile.tile_run = tile.run;
+      tile.tile_rows = 1;
+      tile.tensor_row = 0;
+      ASSERT_EQ(by_rows.access(tile, direction).cache_hits, hits);
+      for (Bench* bench : {&whole, &by_rows}) {
+        std::ranges::sort(bench->fetched);
+        std::ranges::sort(bench->written);
+      }
+      ASSERT_EQ(std::tie(whole.fetched, whole.written), std::tie(by_rows.fetched, by_rows.written));
     }
   }
 }
