@@ -18,7 +18,8 @@ dram:
 interconnect:               # assumed: a retained tile reaches another SM as fast as the L2 would
   bandwidth: 7067 B/cycle
   latency: 332.1 cycles
-  multicast: 16             # data sheet: the largest cluster
+  multicast: 16             # data sheet: all of a cluster
+  cluster_cores: 16         # data sheet: the largest, which is not portable
 link:                       # NVLink, as NCCL drives it; fitted to collectives on 2 and 8 chips
   bandwidth: 336 GB/s
   latency: 0.75 us

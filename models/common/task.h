@@ -62,7 +62,7 @@ struct TransferTask {
   // Of what comes from other chips; `address` is then where it arrives in the DRAM.
   std::optional<Cycles> link_latency;
   std::int16_t receiver = 0;    // this core's place among those of a multicast
-  std::uint64_t multicast = 0;  // the same for all of them, and for no other load
+  std::uint64_t multicast = 0;  // the same for all of them, and for no other load; odd in lane 1
 
   bool from_chips() const { return link_latency.has_value(); }
   bool on_chip() const { return view == nullptr && !from_chips(); }
@@ -127,7 +127,8 @@ struct StepTasks {
   int slot = 0;           // which of the core's resident tiles it is of, in any lane
   // It only loads, for the first step of the lane's next kernel, which keeps all its slices.
   bool is_prefetch = false;
-  std::vector<Wait> waits;  // before it may load
+  std::uint64_t steady_run = 0;  // the same for steps that differ only in their place, if not 0
+  std::vector<Wait> waits;       // before it may load
 
   std::vector<Buffer> slices;         // of tensors in memory; the new ones are loaded
   std::vector<Buffer> resident;       // of tensors that are on chip already

@@ -2,16 +2,16 @@
 
 namespace tilesim {
 
-CommandProcessor::CommandProcessor(const sc_core::sc_module_name& name, const Timebase& time,
+CommandProcessor::CommandProcessor(const sc_core::sc_module_name& name, Agenda& agenda,
                                    Program& program, Units units, Listener& listener)
     : sc_module(name),
-      time_(time),
+      time_(agenda.time()),
+      method_(agenda, [this] { wake(); }),
       program_(program),
       units_(units),
       listener_(listener),
-      launches_(time) {
-  SC_METHOD(wake);
-  sensitive << launches_.event() << advanced_;
+      launches_(method_) {
+  advanced_.notify_next_round();
 }
 
 template <class Visit>

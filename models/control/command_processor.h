@@ -25,14 +25,12 @@ class CommandProcessor : public sc_core::sc_module {
     Scoreboard& scoreboard;
   };
 
-  CommandProcessor(const sc_core::sc_module_name& name, const Timebase& time, Program& program,
+  CommandProcessor(const sc_core::sc_module_name& name, Agenda& agenda, Program& program,
                    Units units, Listener& listener);
 
   bool has_finished() const { return window_.empty(); }
 
  private:
-  SC_HAS_PROCESS(CommandProcessor);
-
   struct PendingKernel {
     enum class State : std::uint8_t { kWaiting, kLaunching, kLaunched, kRunning, kEnded };
     std::unique_ptr<KernelRun> run;
@@ -58,12 +56,13 @@ class CommandProcessor : public sc_core::sc_module {
   void for_each_kernel(State state, const Visit& visit);
 
   Timebase time_;
+  Agenda::Method method_;
+  Agenda::Event advanced_{method_};
   Program& program_;
   Units units_;
   Listener& listener_;
   std::deque<PendingSubgraph> window_;
   TimedQueue<PendingKernel*> launches_;
-  sc_core::sc_event advanced_;
   bool has_begun_ = false;
   bool cores_fell_idle_ = true;
 };

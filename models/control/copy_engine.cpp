@@ -12,25 +12,21 @@ constexpr std::int64_t kPieceAlignment = 256;
 
 }  // namespace
 
-CopyEngine::CopyEngine(const sc_core::sc_module_name& name, const Timebase& time,
-                       std::size_t managed, int number, Scoreboard& scoreboard, ValuesOf values_of,
-                       Probe& probe)
+CopyEngine::CopyEngine(const sc_core::sc_module_name& name, Agenda& agenda, std::size_t managed,
+                       int number, Scoreboard& scoreboard, ValuesOf values_of, Probe& probe)
     : sc_module(name),
-      memories(time, managed),
-      time_(time),
+      memories(agenda.time(), managed),
+      time_(agenda.time()),
+      method_(agenda, [this] { wake(); }),
       number_(number),
       scoreboard_(scoreboard),
       values_of_(std::move(values_of)),
       probe_(probe),
-      arrivals_(time) {
-  SC_METHOD(wake);
-  sensitive << free_ << arrivals_.event();
-  dont_initialize();
-}
+      arrivals_(method_) {}
 
 void CopyEngine::enqueue(const CopyTask& task) {
   queue_.emplace(task.deadline, Copy{task});
-  free_.notify(sc_core::SC_ZERO_TIME);
+  free_.notify_next_round();
 }
 
 void CopyEngine::wake() {
@@ -40,8 +36,8 @@ void CopyEngine::wake() {
                       values_of_(copy->to).allocation(copy->address, std::ssize(values)).begin());
     scoreboard_.advance(copy->task, Wait::kDone);
   }
-  while (!queue_.empty() && time_.tick(busy_until_) <= Timebase::current_tick()) issue_piece();
-  if (!queue_.empty()) free_.notify(time_.until(busy_until_));
+  while (!queue_.empty() && time_.tick(busy_until_) <= time_.current_tick()) issue_piece();
+  if (!queue_.empty()) free_.notify_at(time_.tick(busy_until_));
 }
 
 // A piece streams through both memories at once, so the slower sets the time.

@@ -18,8 +18,8 @@ class CopyEngine : public sc_core::sc_module {
   using ValuesOf = std::function<ValueStore&(MemoryId)>;
 
   // `number` stands for it where a core's would, and is one past the last of those.
-  CopyEngine(const sc_core::sc_module_name& name, const Timebase& time, std::size_t managed,
-             int number, Scoreboard& scoreboard, ValuesOf values_of, Probe& probe);
+  CopyEngine(const sc_core::sc_module_name& name, Agenda& agenda, std::size_t managed, int number,
+             Scoreboard& scoreboard, ValuesOf values_of, Probe& probe);
 
   MemorySockets memories;  // for the caller to bind
 
@@ -28,8 +28,6 @@ class CopyEngine : public sc_core::sc_module {
   void set_awaited(const std::vector<Wait>& copies) { awaited_ = copies; }
 
  private:
-  SC_HAS_PROCESS(CopyEngine);
-
   struct Copy {
     CopyTask task;
     Bytes issued;
@@ -40,6 +38,8 @@ class CopyEngine : public sc_core::sc_module {
   void issue_piece();
 
   Timebase time_;
+  Agenda::Method method_;
+  Agenda::Event free_{method_};
   int number_;
   Scoreboard& scoreboard_;
   ValuesOf values_of_;
@@ -47,7 +47,6 @@ class CopyEngine : public sc_core::sc_module {
   std::multimap<std::int64_t, Copy> queue_;  // by deadline
   std::vector<Wait> awaited_;
   TimedQueue<CopyTask> arrivals_;
-  sc_core::sc_event free_;
   Cycles busy_until_;
   Bytes piece_{256};
 };

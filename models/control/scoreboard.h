@@ -1,10 +1,10 @@
 #pragma once
 
 #include <span>
-#include <systemc>
 #include <vector>
 
 #include "models/common/task.h"
+#include "models/transport/agenda.h"
 
 namespace tilesim {
 
@@ -19,7 +19,7 @@ class Scoreboard {
   }
 
   // Notifies it once, when any task next advances.
-  void watch(sc_core::sc_event& event) {
+  void watch(Agenda::Event& event) {
     if (std::ranges::find(watchers_, &event) == watchers_.end()) watchers_.push_back(&event);
   }
 
@@ -27,13 +27,13 @@ class Scoreboard {
     if (task >= std::ssize(progress_)) progress_.resize(task + 1, Wait::kBegun - 1);
     if (progress <= progress_[task]) return;
     progress_[task] = progress;
-    for (sc_core::sc_event* const event : watchers_) event->notify(sc_core::SC_ZERO_TIME);
+    for (Agenda::Event* const event : watchers_) event->notify_next_round();
     watchers_.clear();
   }
 
  private:
   std::vector<std::int64_t> progress_;
-  std::vector<sc_core::sc_event*> watchers_;
+  std::vector<Agenda::Event*> watchers_;
 };
 
 }  // namespace tilesim

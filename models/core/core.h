@@ -9,7 +9,7 @@ namespace tilesim {
 // One of each unit, and a sequencer for each tile that may be resident in each lane.
 class Core : public sc_core::sc_module {
  public:
-  Core(const sc_core::sc_module_name& name, const Timebase& time, const CoreParameters& parameters,
+  Core(const sc_core::sc_module_name& name, Agenda& agenda, const CoreParameters& parameters,
        int number, Contents& contents, Probe& probe);
 
   // Runs the core's share of the kernel.

@@ -4,11 +4,12 @@
 
 namespace tilesim {
 
-Sequencer::Sequencer(const sc_core::sc_module_name& name, const Timebase& time,
+Sequencer::Sequencer(const sc_core::sc_module_name& name, Agenda& agenda,
                      const SequencerParameters& parameters, int core, int slot, Units units,
                      Probe& probe)
     : sc_module(name),
-      time_(time),
+      time_(agenda.time()),
+      method_(agenda, [this] { wake(); }),
       parameters_(parameters),
       core_(core),
       slot_(slot),
@@ -18,11 +19,7 @@ Sequencer::Sequencer(const sc_core::sc_module_name& name, const Timebase& time,
       claimed_(units.claimed),
       running_(units.running),
       probe_(probe),
-      alarms_(time) {
-  SC_METHOD(wake);
-  sensitive << alarms_.event() << answered_;
-  dont_initialize();
-}
+      alarms_(method_) {}
 
 void Sequencer::start(KernelRun& kernel) {
   const KernelLaunch& launch = kernel.launch;
@@ -50,7 +47,7 @@ void Sequencer::wake() {
     dispatch_ready();
     if (next_ != nullptr && next_->tasks.is_prefetch) admit_next();
     // One step at a time, so that no core's loads run far ahead of another's at the same instant.
-    if (has_buffer_for_next()) answered_.notify(sc_core::SC_ZERO_TIME);
+    if (has_buffer_for_next()) answered_.notify_next_round();
   }
   report_progress();
 }

@@ -24,7 +24,7 @@ class Sequencer : public sc_core::sc_module, private DmaClient {
     std::vector<Sequencer*>& running;  // those that have a kernel
   };
 
-  Sequencer(const sc_core::sc_module_name& name, const Timebase& time,
+  Sequencer(const sc_core::sc_module_name& name, Agenda& agenda,
             const SequencerParameters& parameters, int core, int slot, Units units, Probe& probe);
 
   // Runs the slot's share of the kernel, and reports to it how far it has come.
@@ -33,8 +33,6 @@ class Sequencer : public sc_core::sc_module, private DmaClient {
   std::string what_it_waits_for() const;
 
  private:
-  SC_HAS_PROCESS(Sequencer);
-
   // A step, from its fetch until the last of its tasks is done.
   struct ActiveStep {
     StepTasks tasks;
@@ -94,6 +92,8 @@ class Sequencer : public sc_core::sc_module, private DmaClient {
   void report_tile(const ActiveStep& step, TileRecord::Event event) const;
 
   Timebase time_;
+  Agenda::Method method_;
+  Agenda::Event answered_{method_};
   SequencerParameters parameters_;
   int core_;
   int slot_;
@@ -123,8 +123,7 @@ class Sequencer : public sc_core::sc_module, private DmaClient {
   std::int64_t active_ = 0;  // steps of the kernel; a prefetch is none
 
   TimedQueue<Alarm> alarms_;
-  std::vector<Alarm> answers_;  // from the DMA, to be handled in the sequencer's own process
-  sc_core::sc_event answered_;
+  std::vector<Alarm> answers_;  // from the DMA, to be handled in the sequencer's own method
   std::vector<std::unique_ptr<ActiveStep>> steps_;
   std::vector<ActiveStep*> spare_steps_;
 };

@@ -10,23 +10,20 @@ Region packed_copy(const TransferTask& task, const Region& region) {
 
 }  // namespace
 
-Dma::Dma(const sc_core::sc_module_name& name, const Timebase& time, const DmaParameters& parameters,
+Dma::Dma(const sc_core::sc_module_name& name, Agenda& agenda, const DmaParameters& parameters,
          Bandwidth port, std::size_t managed_memories, int core, Probe& probe)
     : sc_module(name),
-      memories(time, managed_memories),
-      interconnect("interconnect", time),
-      chips("chips", time),
-      scratchpad("scratchpad", time),
-      time_(time),
+      memories(agenda.time(), managed_memories),
+      interconnect("interconnect", agenda.time()),
+      chips("chips", agenda.time()),
+      scratchpad("scratchpad", agenda.time()),
+      time_(agenda.time()),
+      method_(agenda, [this] { wake(); }),
       parameters_(parameters),
       port_takes_time_(port < kUnlimited),
       core_(core),
       probe_(probe),
-      alarms_(time) {
-  SC_METHOD(wake);
-  sensitive << alarms_.event();
-  dont_initialize();
-}
+      alarms_(method_) {}
 
 void Dma::enqueue(DmaJob& job, Cycles now) {
   job.engine_done = job.memory_done = job.done = {};
@@ -73,7 +70,7 @@ void Dma::issue_queue(Cycles now) {
       ++place;
       continue;
     }
-    if (!job.at_once && engine_free_ > now && time_.tick(engine_free_) > Timebase::current_tick()) {
+    if (!job.at_once && engine_free_ > now && time_.tick(engine_free_) > time_.current_tick()) {
       waits_for_engine_ = true;
       return alarms_.push(engine_free_, {nullptr, Event::kEngineFree});
     }

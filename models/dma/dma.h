@@ -63,7 +63,7 @@ using Multicasts = std::unordered_map<std::uint64_t, Multicast>;
 // tiles, may pass it.
 class Dma : public sc_core::sc_module {
  public:
-  Dma(const sc_core::sc_module_name& name, const Timebase& time, const DmaParameters& parameters,
+  Dma(const sc_core::sc_module_name& name, Agenda& agenda, const DmaParameters& parameters,
       Bandwidth port, std::size_t managed_memories, int core, Probe& probe);
 
   MemorySockets memories;
@@ -75,8 +75,6 @@ class Dma : public sc_core::sc_module {
   void enqueue(DmaJob& job, Cycles now);
 
  private:
-  SC_HAS_PROCESS(Dma);
-
   enum class Event : std::uint8_t { kEngineFree, kMulticastBegins, kLeftScratchpad, kArrived };
   struct Alarm {
     DmaJob* job;
@@ -94,6 +92,7 @@ class Dma : public sc_core::sc_module {
   void report_engine(const TransferTask& task, Cycles start, Cycles streaming) const;
 
   Timebase time_;
+  Agenda::Method method_;
   DmaParameters parameters_;
   bool port_takes_time_;
   int core_;

@@ -2,34 +2,30 @@
 
 #include <algorithm>
 #include <optional>
-#include <systemc>
 #include <vector>
 
-#include "models/transport/timebase.h"
+#include "models/transport/agenda.h"
 
 namespace tilesim {
 
-// Items that fall due at given times, first in first out among equals. Make a method sensitive to
-// event(), and have it call pop_due() until that gives nothing.
+// Items that fall due at given times, first in first out among equals. Each wakes a method, which
+// is to call pop_due() until that gives nothing.
 template <class Item>
 class TimedQueue {
  public:
-  explicit TimedQueue(const Timebase& time) : time_(time) {}
-
-  sc_core::sc_event& event() { return event_; }
+  explicit TimedQueue(Agenda::Method& method) : event_(method) {}
 
   void push(Cycles due, Item item) {
-    const std::uint64_t tick = time_.tick(due);
-    const auto place = std::ranges::partition_point(
-        entries_, [&](const Entry& entry) { return entry.tick > tick; });
-    const bool is_next = place == entries_.end();
-    entries_.insert(place, {tick, item});
-    if (is_next) arm();
+    const std::uint64_t tick = event_.time().tick(due);
+    auto place = entries_.insert(entries_.end(), {tick, item});
+    for (; place != entries_.begin() && place[-1].tick <= tick; --place)
+      std::swap(*place, place[-1]);
+    if (place + 1 == entries_.end()) arm();
   }
 
   std::optional<Item> pop_due() {
     if (entries_.empty()) return std::nullopt;
-    if (entries_.back().tick > Timebase::current_tick()) {
+    if (entries_.back().tick > event_.time().current_tick()) {
       arm();
       return std::nullopt;
     }
@@ -44,14 +40,10 @@ class TimedQueue {
     Item item;
   };
 
-  void arm() {
-    const std::uint64_t now = Timebase::current_tick();
-    event_.notify(sc_core::sc_time::from_value(std::max(entries_.back().tick, now) - now));
-  }
+  void arm() { event_.notify_at(entries_.back().tick); }
 
-  Timebase time_;
+  Agenda::Event event_;
   std::vector<Entry> entries_;  // latest first; there are only a few
-  sc_core::sc_event event_;
 };
 
 }  // namespace tilesim

@@ -66,6 +66,7 @@ class Clusters(SlowChip):
         for settings, more, phrase in (
                 (["cores=2"], {}, "interconnect.multicast is 1"),
                 (["interconnect.multicast=2"], {}, "takes 2 cores, and the chip has 1"),
+                ([*self.CHIP, "interconnect.cluster_cores=1"], {}, "cluster_cores is 1"),
                 (self.CHIP, {"order": [1, 0]}, "cannot be a list")):
             done = self.json("check", *self.job(TWO_TILES, settings, tile={"h": 4},
                                                 cluster={"h": 2}, **more), status=1)

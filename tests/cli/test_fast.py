@@ -52,7 +52,7 @@ class FastTest(CliTest):
         for name, count in exact["actions"].items():
             if not name.startswith(NOT_OF_THE_PROGRAM):
                 self.assertEqual(fast["actions"][name], count, name)
-        tolerated = 0.05 if exact["cache_hit_bytes"] else 0
+        tolerated = 0.05 if exact["cache_hit_bytes"] + exact["cache_miss_bytes"] else 0
         for name in "dram_read_bytes", "dram_written_bytes":
             self.assertAlmostEqual(fast[name], exact[name], delta=tolerated * exact[name], msg=name)
         return fast
@@ -98,6 +98,15 @@ class Counts(FastTest):
             *self.job(prompt, tile={"h": 128, "k": 128}, order="balanced"),
             "--hw=h100-sxm", "--set=cores=16")
         self.assertLess(fast["simulated_steps"], fast["steps"] / 5)
+
+    def test_a_kernel_is_no_shorter_than_its_bytes_take_in_the_dram(self):
+        self.compare_with_exact(
+            *self.job(one_op("gelu", [[16384, 8192]]), tile={"w": 512, "h": 4}), "--hw=l40s")
+
+    def test_resident_tiles_of_unequal_length_keep_meeting_as_they_really_do(self):
+        prompt = one_op("attention", [[32, 4096, 128]] * 3, causal=True)
+        self.compare_with_exact(
+            *self.job(prompt, tile={"h": 128, "k": 64}, resident_tiles=2), "--hw=h100-sm")
 
     def test_layers_that_start_on_a_new_machine_find_what_the_cache_would_hold(self):
         self.compare_with_exact(*self.layers(4))

@@ -40,7 +40,7 @@ void require_checkable(const Workload& workload, const Schedule& schedule,
   for_each_plan(workload, schedule, hardware, [&](std::size_t /*index*/, const SubgraphPlan& plan) {
     steps += most_steps(plan);
     for (const Kernel& kernel : plan.kernels)
-      irregular += steps_made_for_classes(kernel, loop_nest_of(kernel.graph));
+      irregular += steps_made_for_classes(kernel, kernel.nest());
     if (steps <= limits::kCount && irregular <= limits::kSteps) return;
     refuse(
         "it takes the schedule to {} steps, and more than {} of them would have to be checked one "
@@ -51,7 +51,7 @@ void require_checkable(const Workload& workload, const Schedule& schedule,
 
 bool samples_tell_all(const SubgraphPlan& plan) {
   return plan.held.empty() && std::ranges::all_of(plan.kernels, [](const Kernel& kernel) {
-           return samples_have_largest_step(kernel, loop_nest_of(kernel.graph));
+           return samples_have_largest_step(kernel, kernel.nest());
          });
 }
 

@@ -20,6 +20,12 @@ std::optional<std::string> cluster_fault(const Subgraph& subgraph, const Hardwar
         "cluster smaller",
         fed, hardware.multicast);
   }
+  if (cluster.size() > hardware.cluster_cores) {
+    return fmt::format(
+        "takes {} cores, and interconnect.cluster_cores is {}; raise that, or make the cluster "
+        "smaller",
+        cluster.size(), hardware.cluster_cores);
+  }
   if (cluster.size() > 1 && !subgraph.tile_order.empty())
     return "runs neighbours together, so its order cannot be a list of tiles; name an order";
   return std::nullopt;

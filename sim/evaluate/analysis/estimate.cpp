@@ -20,7 +20,7 @@ bool is_pushed_out_later(const SubgraphPlan& plan) {
 }  // namespace
 
 Cycles Estimator::estimate_kernel(const Kernel& kernel, Detail detail, Estimate& estimate) {
-  const LoopNest nest = loop_nest_of(kernel.graph);
+  const LoopNest& nest = kernel.nest();
   sampled_.clear();
   if (!time_samples(kernel, nest, detail, estimate)) return {};
   const CacheTraffic misses =

@@ -55,11 +55,12 @@ template <class Describe>
 std::string describe_first_step(const SubgraphPlan& plan, const Describe& describe) {
   std::string text;
   for (const Kernel& kernel : plan.kernels) {
-    for_each_step_class(kernel, loop_nest_of(kernel.graph),
-                        [&](int /*core*/, const StepTasks& step, std::int64_t /*times*/) {
-                          if (text.empty()) text = describe(kernel, step);
-                          return text.empty();
-                        });
+    for_each_step_class(
+        kernel, kernel.nest(),
+        [&](const StepTasks& step, std::int64_t /*times*/, const DealtTiles& /*tiles*/) {
+          if (text.empty()) text = describe(kernel, step);
+          return text.empty();
+        });
   }
   return text;
 }
@@ -152,7 +153,7 @@ SampledSpace sampled_space(const SubgraphPlan& plan) {
   SampledSpace space;
   for (const Kernel& kernel : plan.kernels) {
     for_each_step_sample(
-        kernel, loop_nest_of(kernel.graph),
+        kernel, kernel.nest(),
         [&](const StepTasks& step, std::int64_t /*tiles*/, std::int64_t /*steps*/) {
           const CoreBytes needed = kernel.working_set(step);
           space = {

@@ -18,13 +18,14 @@ bool is_wholly_computed(const SubgraphPlan& plan, TensorId id) {
   BoxSet missing(plan.workload[id].whole);
   for (const Kernel& kernel : plan.kernels) {
     if (reads_everything(kernel)) return true;
-    for_each_step(kernel, [&](int /*core*/, const StepTasks& step, std::int64_t /*times*/) {
-      for (const OpPart& part : step.parts) {
-        const KernelTensor& result = kernel.graph.tensors[part.result.tensor];
-        if (result.id == id && !result.is_added) missing.remove(part.result.box);
-      }
-      return !missing.boxes().empty();
-    });
+    for_each_step(kernel,
+                  [&](const StepTasks& step, std::int64_t /*times*/, const DealtTiles& /*tiles*/) {
+                    for (const OpPart& part : step.parts) {
+                      const KernelTensor& result = kernel.graph.tensors[part.result.tensor];
+                      if (result.id == id && !result.is_added) missing.remove(part.result.box);
+                    }
+                    return !missing.boxes().empty();
+                  });
   }
   return missing.boxes().empty();
 }

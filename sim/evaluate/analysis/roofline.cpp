@@ -20,8 +20,8 @@ SubgraphCost add_up_kernels(const SubgraphPlan& plan, const Walk& walk) {
     CostSum sum(kernel);
     double steps = 0;
     double depths = 0;
-    walk(kernel, [&](int core, const StepTasks& step, std::int64_t times) {
-      sum.add(core, step, times);
+    walk(kernel, [&](const StepTasks& step, std::int64_t times, const DealtTiles& tiles) {
+      sum.add(step, times, tiles);
       steps += static_cast<double>(times);
       depths += static_cast<double>(kernel.depth_that_fits(step)) * static_cast<double>(times);
       return true;
@@ -85,16 +85,18 @@ StepCost cost_step(const StepTasks& step, const Hardware& hardware) {
           busy[0]};
 }
 
-void CostSum::add(int core, const StepTasks& step, std::int64_t times) {
+void CostSum::add(const StepTasks& step, std::int64_t times, const DealtTiles& tiles) {
   if (step.loaded.bytes.count() > (limits::kCount - total_.loaded.bytes.count()) / times) {
     refuse("it loads more than the limit of {} bytes; use larger tiles",
            with_commas(limits::kCount));
   }
-  if (std::exchange(core_, core) != core) on_core_ = {};
   const StepCost cost = cost_step(step, hardware_);
   const auto weight = static_cast<double>(times);
-  on_core_ += cost.cycles() * weight;
-  total_.cycles = std::max(total_.cycles, on_core_);
+  const Cycles in_tile = cost.cycles() * (weight / static_cast<double>(tiles.count));
+  for (const auto& [core, count] : tiles.by_core) {
+    if (core >= std::ssize(on_core_)) on_core_.resize(core + 1);
+    total_.cycles = std::max(total_.cycles, on_core_[core] += in_tile * static_cast<double>(count));
+  }
   total_.compute += cost.compute * weight;
   total_.memory += cost.memory * weight;
   total_.matrix += cost.matrix * weight;
@@ -139,7 +141,7 @@ void CostSum::add_to(SubgraphCost& subgraph) const {
 
 SubgraphCost closed_form_cost(const SubgraphPlan& plan) {
   return add_up_kernels(plan, [](const Kernel& kernel, const StepClassVisitor& visit) {
-    for_each_step_class(kernel, loop_nest_of(kernel.graph), visit);
+    for_each_step_class(kernel, kernel.nest(), visit);
   });
 }
 

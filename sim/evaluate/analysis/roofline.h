@@ -6,6 +6,7 @@
 #include "sim/evaluate/analysis/floor.h"
 #include "sim/ir/program/step_classes.h"
 #include "sim/ir/program/subgraph_plan.h"
+#include "sim/ir/program/tile_classes.h"
 
 namespace tilesim {
 
@@ -56,8 +57,7 @@ class CostSum {
  public:
   explicit CostSum(const Kernel& kernel) : kernel_(kernel), hardware_(*kernel.hardware) {}
 
-  // Give it the cores one after another.
-  void add(int core, const StepTasks& step, std::int64_t times);
+  void add(const StepTasks& step, std::int64_t times, const DealtTiles& tiles);
   Cycles cycles() const;
   // Adds the kernel to its subgraph.
   void add_to(SubgraphCost& subgraph) const;
@@ -66,8 +66,7 @@ class CostSum {
   const Kernel& kernel_;
   const Hardware& hardware_;
   SubgraphCost total_;
-  int core_ = 0;
-  Cycles on_core_;
+  std::vector<Cycles> on_core_;
 };
 
 // From classes of equal tiles and steps. It leaves `floor` and `estimated` to check().

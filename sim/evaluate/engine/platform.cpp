@@ -27,22 +27,26 @@ class Chip : public sc_core::sc_module, private CommandProcessor::Listener {
   Chip(const sc_core::sc_module_name& name, const Timebase& time, const Hardware& hardware,
        Program& program, Observer* observer)
       : sc_module(name),
-        time_(time),
+        agenda_("agenda", time),
+        time_(agenda_.time()),
         observer_(observer),
         probe_{.sink = observer},
-        dram_("dram", time, hardware.dram, probe_),
-        interconnect_("interconnect", time, hardware.interconnect, probe_),
-        link_("link", time, hardware.link.hop, probe_),
+        dram_("dram", time_, hardware.dram, probe_),
+        interconnect_("interconnect", time_, hardware.interconnect, probe_),
+        link_("link", time_, hardware.link.hop, probe_),
         copies_(
-            "copy_engine", time, hardware.managed.size(), hardware.cores, scoreboard_,
+            "copy_engine", agenda_, hardware.managed.size(), hardware.cores, scoreboard_,
             [this](MemoryId memory) -> ValueStore& { return values_of(memory); }, probe_),
-        commands_("command_processor", time, program, {cores_, copies_, scoreboard_}, *this) {
+        commands_("command_processor", agenda_, program, {cores_, copies_, scoreboard_}, *this) {
     link_.dram.socket.bind(dram_.socket);
-    if (hardware.cache)
-      cache_.emplace("cache", time, *hardware.cache, probe_).memory.socket.bind(dram_.socket);
+    if (hardware.cache) {
+      const LineOrder order = hardware.dram.device ? LineOrder::kOfRegion : LineOrder::kAny;
+      cache_.emplace("cache", time_, *hardware.cache, probe_, order)
+          .memory.socket.bind(dram_.socket);
+    }
     for (const ManagedMemorySpec& memory : hardware.managed) {
       managed_
-          .emplace_back(("memory_" + memory.name).c_str(), time, managed_memory(managed_.size()),
+          .emplace_back(("memory_" + memory.name).c_str(), time_, managed_memory(managed_.size()),
                         memory.parameters, probe_)
           .interconnect.socket.bind(interconnect_.socket);
     }
@@ -50,7 +54,7 @@ class Chip : public sc_core::sc_module, private CommandProcessor::Listener {
     const CoreParameters parameters{hardware.scratchpad, hardware.dma,    hardware.compute,
                                     hardware.sequencer,  program.lanes(), managed_.size()};
     for (int number = 0; number < hardware.cores; ++number) {
-      Core& core = cores_.emplace_back(fmt::format("core{}", number).c_str(), time, parameters,
+      Core& core = cores_.emplace_back(fmt::format("core{}", number).c_str(), agenda_, parameters,
                                        number, scratchpad_contents_, probe_);
       bind(core.dma.memories, cache_ ? static_cast<MemoryTarget&>(*cache_) : dram_);
       core.dma.interconnect.socket.bind(interconnect_.socket);
@@ -112,6 +116,7 @@ class Chip : public sc_core::sc_module, private CommandProcessor::Listener {
     if (observer_ != nullptr) observer_->end_subgraph(run);
   }
 
+  Agenda agenda_;
   Timebase time_;
   Observer* observer_;
   Probe probe_;

@@ -113,9 +113,13 @@ void ScheduleProgram::end_kernel(const KernelLaunch& launch) {
   Lane& lane = lanes_[launch.lane];
   if (lane.skipper && lane.skipper->has_skipped()) {
     Usage usage = lane.skipper->skipped_usage();
-    if (lane.counts) lane.counts->correct(usage);
+    Cycles time = lane.skipper->skipped_time();
+    if (lane.counts) {
+      lane.counts->correct(usage);
+      time = std::max(time, lane.counts->least_skipped_time(usage));
+    }
     lane.subgraph->counts->usage.add(usage);
-    lane.subgraph->counts->time += lane.skipper->skipped_time();
+    lane.subgraph->counts->time += time;
   }
   lane.counts.reset();
   lane.skipper.reset();
@@ -141,7 +145,7 @@ bool ScheduleProgram::next_step(int core, int lane_number, int slot, StepTasks& 
   step.turn = std::int64_t(share.steps.phase()) * kernel.walk.waves() + share.steps.wave();
   step.slot = lane_number * hardware_.sequencer.resident_tiles + slot;
   for (std::size_t load = 0; lane_number > 0 && load < step.loads.size(); ++load)
-    step.loads[load].multicast += lane_number;
+    step.loads[load].multicast |= lane_number;
   Issued& issued = *lane.subgraph;
   issued.waits.add_to(step, kernel);
   constexpr std::int64_t kStepsPerReport = 64;

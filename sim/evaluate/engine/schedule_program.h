@@ -46,7 +46,8 @@ class ScheduleProgram final : public Program {
   // One seat's part of a kernel.
   struct Share {
     Share(const Workload& workload, const Kernel& kernel, int seat, int address_range)
-        : steps(kernel, seat), datapath(workload, kernel, seat, address_range) {}
+        : steps(kernel, seat, StepStream::kMovesSteadySteps),
+          datapath(workload, kernel, seat, address_range) {}
 
     StepStream steps;
     Datapath datapath;

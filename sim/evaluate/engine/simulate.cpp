@@ -93,10 +93,13 @@ std::string simulate_here(const Workload& workload, const Schedule& schedule,
 }
 
 // Each slot for a resident tile is a module of every core, and building those takes time.
-Hardware with_used_slots(Hardware hardware, const Schedule& schedule) {
+Hardware with_used_slots(Hardware hardware, const Schedule& schedule,
+                         const SimulationOptions& options) {
+  std::span<const Subgraph> subgraphs = schedule.subgraphs;
+  if (options.only) subgraphs = subgraphs.subspan(*options.only, 1);
   int& slots = hardware.sequencer.resident_tiles;
   std::int64_t used = 1;
-  for (const Subgraph& subgraph : schedule.subgraphs) {
+  for (const Subgraph& subgraph : subgraphs) {
     if (subgraph.rules != ExecutionRules::kVersion1)
       used = std::max(used, subgraph.resident_tiles.value_or(slots));
   }
@@ -135,7 +138,7 @@ Run simulate(const Workload& workload, const Schedule& schedule, const Hardware&
   Run run;
   Verification verification;
   std::vector<std::string> observed;
-  const Hardware built = with_used_slots(hardware, schedule);
+  const Hardware built = with_used_slots(hardware, schedule, options);
   from_bytes(run_in_child([&] { return simulate_here(workload, schedule, built, options); },
                           options.must_stop),
              run.subgraphs, verification.passed, verification.detail, observed);

@@ -333,8 +333,8 @@ class Adviser {
     if (array.overlap_folds && extent.*size >= array.rows && !covers(tile, extent)) {
       return fault + ", which it pays once a step: use larger tiles or a larger k";
     }
-    return fmt::format("{}: {} already covers its {}, so no tile size mends that{}", fault, axis,
-                       extent.*size, overlap);
+    return fmt::format("{}: the product is only {} long in {}, so no tile size mends that{}", fault,
+                       extent.*size, axis, overlap);
   }
 
   std::string on_padding() const {

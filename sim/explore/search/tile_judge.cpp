@@ -7,6 +7,7 @@
 #include "sim/evaluate/analysis/estimate.h"
 #include "sim/evaluate/analysis/roofline.h"
 #include "sim/explore/search/tile_sizes.h"
+#include "sim/ir/program/cluster_peers.h"
 #include "sim/ir/program/step_builder.h"
 #include "sim/ir/program/step_samples.h"
 #include "sim/ir/schedule/extra_rules.h"
@@ -119,30 +120,30 @@ bool TileJudge::has_too_many_steps(const SubgraphPlan& plan) const {
   const Kernel& kernel = plan.kernels[0];
   const bool is_listed = goal_.keeps_extra_rules && kernel.walk.traversal() != Traversal::kRaster;
   if (is_listed && kernel.grid.tiles() > share * limits::kValues / 4) return true;
-  return may_sample() && steps_made_for_classes(kernel, nest_) > goal_.most_irregular_steps;
+  if (!may_sample() || std::isinf(goal_.most_irregular_steps)) return false;
+  return steps_made_for_classes(kernel, nest_) * static_cast<double>(1 + peers_to_follow(kernel)) >
+         goal_.most_irregular_steps;
 }
 
 bool TileJudge::every_step_fits(const SubgraphPlan& plan) const {
   return std::ranges::all_of(plan.kernels, [](const Kernel& kernel) {
-    const LoopNest nest = loop_nest_of(kernel.graph);
+    const LoopNest& nest = kernel.nest();
     if (samples_have_largest_step(kernel, nest)) return true;
     return for_each_step_class(kernel, nest,
-                               [&](int /*core*/, const StepTasks& step, std::int64_t /*times*/) {
-                                 return kernel.fits(step);
-                               });
+                               [&](const StepTasks& step, std::int64_t /*times*/,
+                                   const DealtTiles& /*tiles*/) { return kernel.fits(step); });
   });
 }
 
 Score TileJudge::by_roofline(const SubgraphPlan& plan, Cycles limit, bool must_be_exact) const {
   constexpr double kMostStepsMade = 32;
+  static const DealtTiles on_one_core = DealtTiles::one_on(0);
   Score total;
   for (const Kernel& kernel : plan.kernels) {
     // Version 2 rewrites ops, depending on the tiles.
-    const std::optional<LoopNest> own =
-        rules() == ExecutionRules::kVersion2 || !kernel.graph.added_tensors.empty()
-            ? std::optional(loop_nest_of(kernel.graph))
-            : std::nullopt;
-    const LoopNest& nest = own ? *own : nest_;
+    const bool is_as_stated =
+        rules() == ExecutionRules::kVersion1 && kernel.graph.added_tensors.empty();
+    const LoopNest& nest = is_as_stated ? nest_ : kernel.nest();
     const bool samples = !must_be_exact && steps_made_for_classes(kernel, nest) > kMostStepsMade;
     // Samples count as one core's, and so much of them falls to the busiest.
     const double share =
@@ -150,8 +151,8 @@ Score TileJudge::by_roofline(const SubgraphPlan& plan, Cycles limit, bool must_b
     const Score before = total;
     CostSum sum(kernel);
     Cycles traffic;
-    const auto add = [&](int core, const StepTasks& step, std::int64_t times) {
-      sum.add(core, step, times);
+    const auto add = [&](const StepTasks& step, std::int64_t times, const DealtTiles& tiles) {
+      sum.add(step, times, tiles);
       if (goal_.hardware.managed.empty())
         traffic +=
             (step.loaded.bytes + step.stored.bytes) / goal_.hardware.chip_bandwidth() * times;
@@ -161,7 +162,7 @@ Score TileJudge::by_roofline(const SubgraphPlan& plan, Cycles limit, bool must_b
              total.reaches(limit);
     };
     const auto add_sample = [&](const StepTasks& step, std::int64_t tiles, std::int64_t steps) {
-      return add(0, step, tiles * steps);
+      return add(step, tiles * steps, on_one_core);
     };
     if (!(samples ? for_each_step_sample(kernel, nest, std::ref(add_sample))
                   : for_each_step_class(kernel, nest, std::ref(add))))
@@ -188,7 +189,10 @@ Score TileJudge::by_estimate(const SubgraphPlan& plan, bool is_full) const {
 }
 
 Score TileJudge::rate(const TileChoice& choice, Cycles limit, bool must_be_exact) try {
-  if (!keeps_rules(choice) ||
+  // Without index maps, each step has to follow those of its cluster's other cores.
+  constexpr std::int64_t kMostFollowedCores = 4;
+  if ((!nest_.has_index_maps && choice.cluster.size() > kMostFollowedCores) ||
+      !keeps_rules(choice) ||
       looks_up_too_many_rows(goal_.workload, group_.ops, choice.granularity))
     return Score::worst();
   const SubgraphPlan plan = plan_for(choice);

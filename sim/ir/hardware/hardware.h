@@ -7,6 +7,7 @@
 
 #include "models/banked/dram_parameters.h"
 #include "models/common/parameters.h"
+#include "sim/base/limits.h"
 #include "sim/ir/hardware/library.h"
 #include "sim/ir/hardware/prices.h"
 
@@ -59,7 +60,8 @@ struct Hardware {
   std::optional<CacheParameters> cache;
   std::vector<ManagedMemorySpec> managed;
   LinkParameters interconnect;
-  int multicast = 1;  // the most cores that one load may feed
+  int multicast = 1;                   // the most cores that one load may feed
+  int cluster_cores = limits::kCores;  // the most in a cluster
   ScratchpadParameters scratchpad;
   // The most that one step may hold. Below the capacity where the workload's file gave it.
   Bytes working_set_limit;

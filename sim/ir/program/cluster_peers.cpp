@@ -19,12 +19,32 @@ std::pair<bool, std::int32_t> rank_of(const TransferTask& load) {
   return {load.on_chip(), load.buffer};
 }
 
+// Then two tiles of a plane have the same box of a tensor just if they differ in no loop that it
+// depends on.
+bool loops_tell_shared_loads(const Kernel& kernel) {
+  const LoopNest& nest = kernel.nest();
+  return nest.has_index_maps && nest.asks_in_one_way && !nest.varies_along_k &&
+         nest.periods[kRowAxis] == 1 && nest.periods[kColumnAxis] == 1 &&
+         kernel.graph.outputs.size() == 1 && !kernel.graph[kernel.graph.outputs[0]].is_image &&
+         !kernel.has_row_groups() && kernel.has_whole_clusters();
+}
+
 }  // namespace
 
-ClusterPeers::ClusterPeers(const Kernel& kernel)
-    : kernel_(kernel), nest_(loop_nest_of(kernel.graph)) {
-  while (std::ssize(row_.cores) < kernel.walk.cluster().w) row_.cores.emplace_back(kernel);
-  while (std::ssize(column_.cores) < kernel.walk.cluster().h) column_.cores.emplace_back(kernel);
+std::int64_t peers_to_follow(const Kernel& kernel) {
+  const Cluster& cluster = kernel.walk.cluster();
+  return cluster.size() == 1 || loops_tell_shared_loads(kernel) ? 0 : cluster.h + cluster.w - 2;
+}
+
+ClusterPeers::ClusterPeers(const Kernel& kernel) : kernel_(kernel), nest_(kernel.nest()) {
+  const Cluster& cluster = kernel.walk.cluster();
+  row_.length = cluster.w;
+  column_.length = cluster.h;
+  if (peers_to_follow(kernel) == 0) return;
+  for (Line* line : {&row_, &column_}) {
+    while (line->length > 1 && std::ssize(line->followed) < line->length)
+      line->followed.emplace_back(kernel);
+  }
 }
 
 void ClusterPeers::enter_tile(const Kernel::Phase& phase, const TilePlace& place) {
@@ -37,23 +57,24 @@ void ClusterPeers::enter(Line& line, bool is_row, const Kernel::Phase& phase,
                          const TilePlace& place) const {
   TilePlace other = place;
   std::int64_t& along = is_row ? other.column : other.row;
-  line.own = along % std::ssize(line.cores);
+  line.own = along % line.length;
   along -= line.own;
-  for (std::int64_t index = 0; index < std::ssize(line.cores); ++index, ++along) {
-    Peer& peer = line.cores[index];
+  line.first_tile = kernel_.grid.number_of(other);
+  for (std::int64_t index = 0; Peer & peer : line.followed) {
     // Its last tile may have been longer than this core's, and the end of it says what it keeps.
     for (std::int64_t step = std::max(peer.built, peer.steps - nest_.history - 1);
          step < peer.steps; ++step)
       peer.builder.build_loads(step, peer.step);
     peer.tile = kernel_.grid.number_of(other);
-    peer.steps = index == line.own ? 0 : peer.builder.enter_tile(phase, other);
+    peer.steps = index++ == line.own ? 0 : peer.builder.enter_tile(phase, other);
     peer.built = 0;
+    ++along;
   }
 }
 
 void ClusterPeers::forget_step_before() {
   for (Line* line : {&row_, &column_}) {
-    for (Peer& peer : line->cores) {
+    for (Peer& peer : line->followed) {
       peer.builder.forget_step_before();
       peer.built = peer.steps;
     }
@@ -62,7 +83,7 @@ void ClusterPeers::forget_step_before() {
 
 void ClusterPeers::add_uneven_steps(std::vector<std::int64_t>& indices) const {
   for (const Line* line : {&row_, &column_}) {
-    for (const Peer& peer : line->cores) {
+    for (const Peer& peer : line->followed) {
       if (peer.steps == 0) continue;
       peer.builder.add_uneven_steps(indices);
       indices.insert(indices.end(), {peer.steps - 1, peer.steps});
@@ -89,26 +110,37 @@ bool ClusterPeers::loads_too(const Peer& peer, const TransferTask& load,
          goes_along_row(its) == goes_along_row(buffer);
 }
 
-void ClusterPeers::share(TransferTask& load, StepTasks& step) const {
+// Returns the first of their tiles.
+std::int64_t ClusterPeers::count_receivers(TransferTask& load, const StepTasks& step) const {
   const Buffer& buffer = buffer_of(load, step);
   const bool is_row = goes_along_row(buffer);
   const Line& line = is_row ? row_ : column_;
+  if (line.followed.empty() && !nest_.depends_on[buffer.tensor][is_row ? kColumnAxis : kRowAxis]) {
+    load.receivers = static_cast<std::int16_t>(line.length);
+    load.receiver = static_cast<std::int16_t>(line.own);
+    return line.first_tile;
+  }
   std::int64_t first_tile = step.tile;
-  for (std::int64_t index = 0; index < std::ssize(line.cores); ++index) {
-    const Peer& peer = line.cores[index];
+  for (std::int64_t index = 0; const Peer& peer : line.followed) {
+    const bool comes_before = index++ < line.own;
     if (step.index >= peer.steps || !loads_too(peer, load, buffer)) continue;
     ++load.receivers;
-    if (index < line.own) ++load.receiver;
+    if (comes_before) ++load.receiver;
     first_tile = std::min(first_tile, peer.tile);
   }
+  return first_tile;
+}
+
+void ClusterPeers::share(TransferTask& load, StepTasks& step) const {
+  const std::int64_t first_tile = count_receivers(load, step);
   if (load.receivers == 1) return;
-  for (const std::int64_t part : {phase_, first_tile, step.index, std::int64_t{load.buffer}})
-    load.multicast = fingerprint_of(fingerprint_of(load.multicast) + part);
-  extend(load.multicast, load.on_chip());
+  Fingerprint of_tile = 0;
+  extend(of_tile, phase_, first_tile, load.buffer, load.on_chip());
+  load.multicast = kMulticastsOfStep * (of_tile + step.index);
   // Another core might have no room to prefetch it, and would leave this one waiting.
   load.may_prefetch = false;
 
-  const Tensor& tensor = kernel_.graph[buffer.tensor];
+  const Tensor& tensor = kernel_.graph[buffer_of(load, step).tensor];
   const Elements elements = load.label.box.elements();
   const Volume all = load.on_chip() ? tensor.in_core(elements) : tensor.in_memory(elements);
   if (load.on_chip()) {
@@ -125,7 +157,7 @@ void ClusterPeers::share(TransferTask& load, StepTasks& step) const {
 
 void ClusterPeers::share_loads(StepTasks& step) {
   for (Line* line : {&row_, &column_}) {
-    for (Peer& peer : line->cores) {
+    for (Peer& peer : line->followed) {
       if (step.index >= peer.steps) continue;
       peer.builder.build_loads(step.index, peer.step);
       peer.built = step.index + 1;

@@ -1,14 +1,21 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <vector>
 
 #include "sim/ir/program/step_builder.h"
 
 namespace tilesim {
 
-// The other cores in a core's row and column of its cluster. It follows their steps, to find which
-// of the core's loads they make too. All of them find the same, since each sees the same loads.
+// The numbers of a load's multicasts go up by this from step to step, and leave room for the lane.
+inline constexpr std::uint64_t kMulticastsOfStep = 2;
+
+// How many other cores' steps it takes to tell which loads one of the kernel's steps shares.
+std::int64_t peers_to_follow(const Kernel& kernel);
+
+// The other cores in a core's row and column of its cluster, and which of the core's loads they
+// make too. In most kernels the loops say that. In the others it follows their steps. All of them
+// find the same, since each sees the same loads.
 class ClusterPeers {
  public:
   explicit ClusterPeers(const Kernel& kernel);
@@ -33,17 +40,20 @@ class ClusterPeers {
   };
   // A row or a column of the cluster.
   struct Line {
-    std::deque<Peer> cores;
-    std::int64_t own = 0;  // the entry that stands for this core, and has no steps
+    std::int64_t length = 1;
+    std::int64_t own = 0;  // this core's place in it
+    std::int64_t first_tile = 0;
+    std::list<Peer> followed;  // none or all; that in this core's place has no steps
   };
 
   void enter(Line& line, bool is_row, const Kernel::Phase& phase, const TilePlace& place) const;
   bool goes_along_row(const Buffer& buffer) const;
   bool loads_too(const Peer& peer, const TransferTask& load, const Buffer& buffer) const;
+  std::int64_t count_receivers(TransferTask& load, const StepTasks& step) const;
   void share(TransferTask& load, StepTasks& step) const;
 
   const Kernel& kernel_;
-  LoopNest nest_;
+  const LoopNest& nest_;
   std::int64_t phase_ = 0;
   Line row_;
   Line column_;

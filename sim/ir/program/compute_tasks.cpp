@@ -199,6 +199,13 @@ ComputeTask& TaskMaker::add_compute(StepTasks& step, int index, Unit unit, bool 
   return task;
 }
 
+void TaskMaker::count_as_made(const StepTasks& step) {
+  for (const ComputeTask& task : step.computes) {
+    if (kernel_->overlaps_steps) last_task_of_op_[step.parts[task.part].op] = tasks_made_;
+    ++tasks_made_;
+  }
+}
+
 void TaskMaker::wait_for_producers(const KernelOp& op, StepTasks& step) const {
   const KernelGraph& graph = kernel_->graph;
   for (const int input : op.inputs) {

@@ -4,6 +4,7 @@
 
 #include "models/common/task.h"
 #include "sim/ir/program/kernel_graph.h"
+#include "sim/ir/program/loop_nest.h"
 #include "sim/ir/schedule/tile_order.h"
 
 namespace tilesim {
@@ -34,12 +35,23 @@ struct Kernel {
   const RetainedOwners* owners = nullptr;  // null: resident tensors are taken to be evenly spread
   KernelStyle style;
   Product padding{1, 1, 1};  // see missed_multiples()
+  mutable std::optional<LoopNest> known_nest;
+
+  // It is worked out when it is first asked for, so a kernel serves one thread.
+  const LoopNest& nest() const {
+    if (!known_nest) known_nest = loop_nest_of(graph);
+    return *known_nest;
+  }
 
   bool is_padded() const { return padding.m > 1 || padding.n > 1; }
   // With the padding of a tile that is not aligned.
   Box padded(const Buffer& buffer) const;
 
   bool has_row_groups() const { return !phases[0][0].tiles.first_rows_of_groups().empty(); }
+  // No cluster reaches over the grid's edge.
+  bool has_whole_clusters() const {
+    return grid.rows % walk.cluster().h == 0 && grid.columns % walk.cluster().w == 0;
+  }
 
   // What a core needs of each memory, with such a step in each of its resident tiles.
   CoreBytes working_set(const StepTasks& step) const {

@@ -10,6 +10,8 @@ namespace {
 // The ways in which the steps ask for one tensor.
 struct Uses {
   std::array<LoopSet, kMaxRank> cut_by;
+  bool is_asked_for = false;
+  bool has_several_ways = false;
   bool as_tile = false;
   std::int64_t strip_level = 0;  // reductions and strips between it and the tile, at most
 
@@ -26,11 +28,26 @@ void pass_down(const KernelOp& op, const Uses& result, const std::optional<Index
   if (op.reduction > 0 || result.strip_level > 0)
     operand.strip_level = std::max(operand.strip_level, result.strip_level + 1);
   for (int axis = 0; axis < kMaxRank; ++axis) {
-    if (!map) operand.cut_by[axis] |= result.all_loops();
-    if (reduces_tile && (!map || (*map)[axis] == kReductionLoop))
-      operand.cut_by[axis].set(kReductionLoop);
+    LoopSet loops;
+    if (!map) loops = result.all_loops();
     if (map && (*map)[axis] != kReductionLoop && (*map)[axis] != kNoLoop)
-      operand.cut_by[axis] |= result.cut_by[(*map)[axis]];
+      loops = result.cut_by[(*map)[axis]];
+    if (reduces_tile && (!map || (*map)[axis] == kReductionLoop)) loops.set(kReductionLoop);
+    operand.has_several_ways |= operand.is_asked_for && loops != operand.cut_by[axis];
+    operand.cut_by[axis] |= loops;
+  }
+  operand.is_asked_for = true;
+}
+
+void add_periods(const Periods& of_op, const Uses& result, LoopNest& nest) {
+  for (int axis = 0; axis < kMaxRank; ++axis) {
+    if (of_op[axis] == 1) continue;
+    nest.varies_along_k |= result.cut_by[axis][kReductionLoop];
+    for (int loop = 0; loop < kMaxRank; ++loop) {
+      std::int32_t& period = nest.periods[loop];
+      if (result.cut_by[axis][loop])
+        period = period == 1 || period == of_op[axis] ? of_op[axis] : 0;
+    }
   }
 }
 
@@ -51,6 +68,8 @@ LoopNest loop_nest_of(const KernelGraph& graph) {
     const Uses& result = uses[op->output];
     const bool is_strip = result.strip_level > 0;
     nest.tiles_repeat &= op->rule->copies_ranges();
+    nest.has_index_maps &= op->rule->index_map(0).has_value();
+    if (op->rule->varies_by_place()) add_periods(op->rule->traits().periods, result, nest);
     nest.first_tile_is_largest &= op->rule->first_box_needs_most();
     if (is_strip || op->reduction > 0) {
       // A window's halo depends on where its box lies, which for a strip may change with k.
@@ -64,6 +83,7 @@ LoopNest loop_nest_of(const KernelGraph& graph) {
   nest.depends_on.reserve(uses.size());
   for (const Uses& tensor : uses) {
     nest.depends_on.push_back(tensor.all_loops());
+    nest.asks_in_one_way &= !tensor.has_several_ways;
     for (const LoopSet& loops : tensor.cut_by) {
       if (loops.count() < 2) continue;
       nest.shared_axes.push_back(loops);

@@ -24,8 +24,16 @@ struct LoopNest {
   std::int64_t history = 1;
   // Loops that cut the same axis of one tensor, so that its slices in two roles may coincide.
   std::vector<LoopSet> shared_axes;
+  // Whichever op reads a tensor, the same loops cut it.
+  bool asks_in_one_way = true;
   // For each tensor, the loops that its boxes change with.
   std::vector<LoopSet> depends_on;
+  // If all ops have them, tiles vary only as OpTraits::periods says, here for each loop.
+  bool has_index_maps = true;
+  Periods periods = kRegular;
+  bool varies_along_k = false;
+
+  bool steps_repeat_with(std::int64_t k) const { return steps_repeat && k % grain == 0; }
 };
 
 LoopNest loop_nest_of(const KernelGraph& graph);

@@ -22,16 +22,16 @@ std::int64_t resident_tiles_that_fit(const Kernel& kernel) {
     most = std::max<std::int64_t>(each.times_in(room, most), 1);
     return true;
   };
-  const LoopNest nest = loop_nest_of(kernel.graph);
+  const LoopNest& nest = kernel.nest();
   for_each_step_sample(kernel, nest,
                        [&](const StepTasks& step, std::int64_t /*tiles*/, std::int64_t /*steps*/) {
                          return limit(step);
                        });
   if (most == 1 || samples_have_largest_step(kernel, nest)) return most;
   if (steps_made_for_classes(kernel, nest) > limits::kSteps) return 1;  // a check refuses it
-  for_each_step_class(
-      kernel, nest,
-      [&](int /*core*/, const StepTasks& step, std::int64_t /*times*/) { return limit(step); });
+  for_each_step_class(kernel, nest,
+                      [&](const StepTasks& step, std::int64_t /*times*/,
+                          const DealtTiles& /*tiles*/) { return limit(step); });
   return most;
 }
 

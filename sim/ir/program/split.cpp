@@ -20,7 +20,7 @@ class ReductionPart final : public WrappedOperator {
  public:
   ReductionPart(OperatorPtr whole, std::int64_t parts, std::int64_t k)
       : WrappedOperator(std::move(whole)), parts_(parts), k_(k) {
-    traits_.variation = std::max(traits_.variation, Variation::kFirstNeedsMost);
+    traits_.periods[kPartAxis] = 0;
   }
 
   ReductionSpan span(const Box& box) const override {

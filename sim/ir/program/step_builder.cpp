@@ -129,6 +129,21 @@ Elements StepBuilder::tile_elements() const {
   return sum;
 }
 
+StepBuilder::Ends StepBuilder::ends() const {
+  std::optional<Ends> all;
+  const auto widen = [](Range& range, std::int64_t step) {
+    range = Range::between(std::min<std::int64_t>(range.begin, step),
+                           std::max<std::int64_t>(range.end(), step + 1));
+  };
+  for (const auto& [part, first_step, steps, unmasked] : tile_reductions_) {
+    const std::int64_t end = first_step + steps;
+    if (!all) all = {Range::between(first_step, first_step + 1), Range::between(end - 1, end)};
+    widen(all->first, first_step);
+    widen(all->last, end - 1);
+  }
+  return all.value_or(Ends{});
+}
+
 void StepBuilder::find_tile_ops() {
   const KernelGraph& graph = kernel_->graph;
   const std::int64_t k = kernel_->granularity.k;

@@ -25,10 +25,20 @@ class StepBuilder {
   std::int64_t enter_tile(const Kernel::Phase& phase, const TilePlace& place);
   // Of its live outputs together.
   Elements tile_elements() const;
+  // Among all the steps of their reductions, which ones those of the tile start and end with.
+  struct Ends {
+    Range first;
+    Range last;
+  };
+  Ends ends() const;
+
   // Overwrites `step`, but for its number and its values.
   void build(std::int64_t index, StepTasks& step);
   // The same as far as its loads, as if the core were in no cluster.
   void build_loads(std::int64_t index, StepTasks& step);
+  // For a step like the one before, which was made in another way.
+  void count_as_made(const StepTasks& step) { tasks_.count_as_made(step); }
+
   // The next step keeps nothing, as a core's first.
   void forget_step_before();
 

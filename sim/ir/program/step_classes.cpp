@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "sim/ir/program/step_stream.h"
 #include "sim/ir/program/subgraph_plan.h"
@@ -40,10 +39,6 @@ struct Loop {
 
 using Loops = std::array<Loop, kReductionLoop + 1>;
 
-bool steps_repeat(const Kernel& kernel, const LoopNest& nest) {
-  return nest.steps_repeat && kernel.granularity.k % nest.grain == 0;
-}
-
 // Parts of equal length coincide along a whole diagonal. Others can only where both are the last.
 void mark_shared_axis(const LoopSet& sharing, Loops& loops) {
   for (std::size_t a = 0; a < loops.size(); ++a) {
@@ -62,7 +57,7 @@ Loops loops_of(const Kernel& kernel, const LoopNest& nest) {
   loops[kRowAxis].part = kernel.granularity.h;
   loops[kColumnAxis].part = kernel.granularity.w;
   loops[kReductionLoop].part = kernel.granularity.k;
-  loops[kReductionLoop].never_repeats = !steps_repeat(kernel, nest);
+  loops[kReductionLoop].never_repeats = !nest.steps_repeat_with(kernel.granularity.k);
   for (const LoopSet& sharing : nest.shared_axes) mark_shared_axis(sharing, loops);
   for (const int output : kernel.graph.outputs) {
     for (int axis = 0; axis < kMaxRank; ++axis) {
@@ -76,7 +71,7 @@ Loops loops_of(const Kernel& kernel, const LoopNest& nest) {
   return loops;
 }
 
-bool tiles_form_classes(const Kernel& kernel, const LoopNest& nest) {
+bool tiles_form_runs(const Kernel& kernel, const LoopNest& nest) {
   const KernelGraph& graph = kernel.graph;
   const Box& first = graph[graph.outputs[0]].whole;
   const auto shares_planes = [&](int output) {
@@ -88,16 +83,6 @@ bool tiles_form_classes(const Kernel& kernel, const LoopNest& nest) {
          goes_by_lines(*traversal) && std::ranges::all_of(graph.outputs, shares_planes);
 }
 
-// On several cores a seat's tiles lie all over the grid, but still fall into a few classes, if
-// every tile has work and their sizes tell all.
-bool dealt_tiles_form_classes(const Kernel& kernel, const LoopNest& nest) {
-  constexpr std::int64_t kLongestHistory = 2;
-  const Cluster& cluster = kernel.walk.cluster();
-  return nest.tiles_repeat && nest.shared_axes.empty() && nest.history <= kLongestHistory &&
-         !kernel.has_row_groups() && kernel.graph.outputs.size() == 1 &&
-         kernel.grid.rows % cluster.h == 0 && kernel.grid.columns % cluster.w == 0;
-}
-
 class ClassWalk {
  public:
   ClassWalk(const Kernel& kernel, const LoopNest& nest, const StepClassVisitor& visit)
@@ -105,10 +90,9 @@ class ClassWalk {
         history_(nest.history),
         visit_(visit),
         loops_(loops_of(kernel, nest)),
-        sorts_tiles_(dealt_tiles_form_classes(kernel, nest)),
         builder_(kernel) {}
 
-  bool by_classes_of_tiles() {
+  bool by_runs_of_tiles() {
     for (const Kernel::Phase& phase : kernel_.phases) {
       phase_ = &phase;
       walk_planes(0, 0, 1);
@@ -116,10 +100,28 @@ class ClassWalk {
     return goes_on_;
   }
 
+  // With the steps that the first tile of the class comes after.
+  bool walk_class(const TileClass& alike) {
+    const TileWalk& walk = kernel_.walk;
+    phase_ = kernel_.phases.data();
+    builder_.forget_step_before();
+    for (std::int64_t wave = std::max<std::int64_t>(alike.wave - history_, 0); wave < alike.wave;
+         ++wave) {
+      const std::int64_t steps =
+          builder_.enter_tile(*phase_, walk.at(*walk.position_for(alike.seat, wave)));
+      for (std::int64_t index = std::max<std::int64_t>(steps - history_, 0); index < steps; ++index)
+        builder_.build(index, *step_);
+    }
+    dealt_ = &alike.tiles;
+    walk_steps(*walk.position_for(alike.seat, alike.wave), alike.tiles.count);
+    return goes_on_;
+  }
+
   bool tile_by_tile() {
-    for (core_ = 0; core_ < kernel_.walk.busy_cores(); ++core_) {
-      for (int slot = 0; slot < kernel_.walk.resident_tiles(); ++slot)
-        walk_seat(kernel_.walk.seat_of(core_, slot));
+    const TileWalk& walk = kernel_.walk;
+    for (int core = 0; core < walk.busy_cores(); ++core) {
+      one_tile_.by_core[0].core = core;
+      for (int slot = 0; slot < walk.resident_tiles(); ++slot) walk_seat(walk.seat_of(core, slot));
     }
     return goes_on_;
   }
@@ -129,69 +131,9 @@ class ClassWalk {
     builder_.forget_step_before();
     for (const Kernel::Phase& phase : kernel_.phases) {
       phase_ = &phase;
-      if (sorts_tiles_ && kernel_.walk.waves() > 4 * (history_ + 1)) return walk_classes_of(seat);
       for (std::int64_t wave = 0; goes_on_ && wave < kernel_.walk.waves(); ++wave) {
         if (const auto position = kernel_.walk.position_for(seat, wave)) walk_steps(*position, 1);
       }
-    }
-  }
-
-  using TileIndex = std::array<std::int64_t, kMaxRank>;
-
-  static TileIndex index_of(const TilePlace& place, const TileIndex& counts) {
-    TileIndex index{};
-    index[kRowAxis] = place.row;
-    index[kColumnAxis] = place.column;
-    for (std::int64_t axis = kRowAxis - 1, plane = place.plane; plane > 0; --axis) {
-      index[axis] = plane % counts[axis];
-      plane /= counts[axis];
-    }
-    return index;
-  }
-
-  // Two bits for each axis say whether a tile is in its last cluster, where one may be clipped, and
-  // whether the tile before was at the same place. A class has the same for the last few tiles.
-  void walk_classes_of(int seat) {
-    constexpr int kBitsOfTile = 2 * kMaxRank + 1;
-    static_assert(3 * kBitsOfTile <= 64);
-    const TileWalk& walk = kernel_.walk;
-    TileIndex counts{};
-    TileIndex last{};
-    for (int axis = 0; axis < kMaxRank; ++axis) {
-      counts[axis] =
-          ceil_div(kernel_.graph[kernel_.graph.outputs[0]].whole[axis].size, loops_[axis].part);
-      last[axis] = counts[axis] - (axis == kRowAxis      ? walk.cluster().h
-                                   : axis == kColumnAxis ? walk.cluster().w
-                                                         : 1);
-    }
-    struct Members {
-      std::int64_t first_wave = 0;
-      std::int64_t count = 0;
-    };
-    std::map<std::uint64_t, Members> classes;
-    const std::uint64_t remembered = ~std::uint64_t{0} >> (64 - kBitsOfTile * (history_ + 1));
-    std::uint64_t recent = 0;
-    TileIndex before{};
-    for (std::int64_t wave = 0; const auto position = walk.position_for(seat, wave); ++wave) {
-      const TileIndex index = index_of(walk.at(*position), counts);
-      recent = 2 * recent + 1;
-      for (int axis = 0; axis < kMaxRank; ++axis)
-        recent = 4 * recent + (index[axis] >= last[axis] ? 2 : 0) +
-                 (index[axis] == before[axis] ? 1 : 0);
-      before = index;
-      ++classes.try_emplace(recent & remembered, Members{wave}).first->second.count;
-    }
-    for (const auto& [kind, members] : classes) {
-      builder_.forget_step_before();
-      for (std::int64_t wave = std::max<std::int64_t>(members.first_wave - history_, 0);
-           wave < members.first_wave; ++wave) {
-        const std::int64_t steps =
-            builder_.enter_tile(*phase_, walk.at(*walk.position_for(seat, wave)));
-        for (std::int64_t index = std::max<std::int64_t>(steps - history_, 0); index < steps;
-             ++index)
-          builder_.build(index, *step_);
-      }
-      walk_steps(*walk.position_for(seat, members.first_wave), members.count);
     }
   }
 
@@ -254,7 +196,7 @@ class ClassWalk {
     walk(steps, count, false, 1, [&](std::int64_t index, std::int64_t alike) {
       ++made_;
       builder_.build(index, *step_);
-      goes_on_ = visit_(core_, *step_, times * alike);
+      goes_on_ = visit_(*step_, times * alike, *dealt_);
     });
   }
 
@@ -262,11 +204,11 @@ class ClassWalk {
   std::int64_t history_;
   const StepClassVisitor& visit_;
   Loops loops_;
-  bool sorts_tiles_;
   StepBuilder builder_;
   ScratchStep step_;
   const Kernel::Phase* phase_ = nullptr;
-  int core_ = 0;
+  DealtTiles one_tile_ = DealtTiles::one_on(0);
+  const DealtTiles* dealt_ = &one_tile_;
   std::int64_t made_ = 0;
   bool goes_on_ = true;
 };
@@ -276,15 +218,21 @@ class ClassWalk {
 bool for_each_step_class(const Kernel& kernel, const LoopNest& nest,
                          const StepClassVisitor& visit) {
   ClassWalk walk(kernel, nest, visit);
-  return tiles_form_classes(kernel, nest) ? walk.by_classes_of_tiles() : walk.tile_by_tile();
+  if (tiles_form_runs(kernel, nest)) return walk.by_runs_of_tiles();
+  if (!tiles_can_be_sorted(kernel, nest)) return walk.tile_by_tile();
+  bool goes_on = true;
+  for_each_tile_class(kernel, nest,
+                      [&](const TileClass& alike) { return goes_on = walk.walk_class(alike); });
+  return goes_on;
 }
 
 bool for_each_step(const Kernel& kernel, const StepClassVisitor& visit) {
   ScratchStep step;
   for (int core = 0; core < kernel.walk.busy_cores(); ++core) {
+    const DealtTiles tile = DealtTiles::one_on(core);
     for (int slot = 0; slot < kernel.walk.resident_tiles(); ++slot) {
       for (StepStream steps(kernel, kernel.walk.seat_of(core, slot)); steps.next(*step);) {
-        if (!visit(core, *step, 1)) return false;
+        if (!visit(*step, 1, tile)) return false;
       }
     }
   }
@@ -292,8 +240,8 @@ bool for_each_step(const Kernel& kernel, const StepClassVisitor& visit) {
 }
 
 double steps_made_for_classes(const Kernel& kernel, const LoopNest& nest) {
-  if (!steps_repeat(kernel, nest)) return most_steps(kernel);
-  return tiles_form_classes(kernel, nest) ? 0 : kernel.grid.tiles();
+  if (!nest.steps_repeat_with(kernel.granularity.k)) return most_steps(kernel);
+  return tiles_form_runs(kernel, nest) ? 0 : kernel.grid.tiles();
 }
 
 }  // namespace tilesim

@@ -3,16 +3,17 @@
 #include <functional>
 
 #include "sim/ir/program/kernel.h"
-#include "sim/ir/program/loop_nest.h"
+#include "sim/ir/program/tile_classes.h"
 
 namespace tilesim {
 
-// `step` stands for `times` steps of `core` that differ from it only in where they lie. Return
-// false to stop.
-using StepClassVisitor = std::function<bool(int core, const StepTasks& step, std::int64_t times)>;
+// `step` stands for `times` steps that differ from it only in where they lie. They are shared among
+// the cores as `tiles` are. Return false to stop.
+using StepClassVisitor =
+    std::function<bool(const StepTasks& step, std::int64_t times, const DealtTiles& tiles)>;
 
-// Accounts for every step of the kernel, core after core, and makes only a few of each class.
-// Returns false if the visitor stopped it.
+// Accounts for every step of the kernel, and makes only a few of each class. Returns false if the
+// visitor stopped it.
 bool for_each_step_class(const Kernel& kernel, const LoopNest& nest, const StepClassVisitor& visit);
 
 // The same with every step made: the definition that the classes are held to.

@@ -1,14 +1,17 @@
 #pragma once
 
-#include "sim/ir/program/step_builder.h"
+#include "sim/ir/program/steady_steps.h"
 
 namespace tilesim {
 
 // A cursor over one seat's share of a kernel's steps: see TileWalk.
 class StepStream {
  public:
-  StepStream(const Kernel& kernel, int seat)
-      : kernel_(kernel), builder_(kernel, seat % kernel.walk.cores()), seat_(seat) {}
+  // It pays for a reader that goes round a few StepTasks, and leaves their tasks as they are.
+  enum Way : std::uint8_t { kBuildsEveryStep, kMovesSteadySteps };
+
+  StepStream(const Kernel& kernel, int seat, Way way = kBuildsEveryStep)
+      : kernel_(kernel), builder_(kernel, seat % kernel.walk.cores()), seat_(seat), way_(way) {}
 
   // Overwrites `step`. False at the end.
   bool next(StepTasks& step);
@@ -25,6 +28,8 @@ class StepStream {
   const Kernel& kernel_;
   StepBuilder builder_;
   int seat_;
+  Way way_;
+  std::optional<SteadySteps> steady_;  // from the first long tile on
   std::size_t phase_ = 0;
   std::int64_t wave_ = 0;  // of the next tile
   std::int64_t step_ = 0;

@@ -25,6 +25,9 @@ class TaskMaker {
   // Only the loads, for another core of the cluster to see.
   void make_loads(StepTasks& step);
 
+  // Later tasks wait for earlier ones by their distance.
+  void count_as_made(const StepTasks& step);
+
   void forget_step_before() { slices_before_.clear(); }
 
  private:

@@ -119,8 +119,10 @@ enum class OpKind : std::uint8_t {
   kAttention,
 };
 
-// How boxes of the result that are equally large differ in what they need.
-enum class Variation : std::uint8_t { kNone, kFirstNeedsMost, kAny };
+// For each axis: equally large boxes need alike if they lie a multiple of this apart. It is the
+// size of a group that shares an operand, or 0 where any two places may differ.
+using Periods = std::array<std::int32_t, kMaxRank>;
+inline constexpr Periods kRegular{1, 1, 1, 1, 1, 1, 1, 1};
 
 // Of an op that picks rows of its first operand, by the indices in its second.
 struct Lookup {
@@ -135,8 +137,9 @@ struct OpTraits {
   bool is_pointwise = false;
   // The result is [batch, channels, height, width], and is tiled by pixels and channels.
   bool makes_image = false;
-  // With any, the index maps hold only within a tile, for the steps that span() says are unmasked.
-  Variation variation = Variation::kNone;
+  // Unless it is regular, the index maps hold only within a tile, for the steps that span() says
+  // are unmasked.
+  Periods periods = kRegular;
 
   // The length of the reduction that a schedule may split into steps, or 0.
   std::int64_t reduction = 0;
@@ -202,11 +205,13 @@ class Operator {
   const std::optional<Exchange>& exchange() const { return traits_.exchange; }
   std::int64_t table_rows() const { return traits_.lookup.table_rows; }
 
-  bool varies_by_place() const { return traits_.variation != Variation::kNone; }
+  bool varies_by_place() const { return traits_.periods != kRegular; }
   bool copies_ranges() const { return !varies_by_place() && index_map(0).has_value(); }
   // No box of the result needs more of the operands in a step than one as large at its origin.
+  // Along the outermost axis only the parts of a split reduction differ, and the first is longest.
   bool first_box_needs_most() const {
-    return traits_.variation != Variation::kAny && index_map(0).has_value();
+    return std::equal(kRegular.begin() + 1, kRegular.end(), traits_.periods.begin() + 1) &&
+           index_map(0).has_value();
   }
   std::optional<Index> place_of(int operand) const {
     return traits_.places.empty() ? std::nullopt : std::optional(traits_.places[operand]);

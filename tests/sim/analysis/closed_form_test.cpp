@@ -126,11 +126,12 @@ TEST(ClosedForm, MakesADozenStepsOfSixtySevenMillion) {
   const SubgraphPlan plan(job.workload, job.hardware, job.schedule.subgraphs[0]);
   std::int64_t made = 0;
   std::int64_t counted = 0;
-  for_each_step_class(plan.kernels[0], loop_nest_of(plan.kernels[0].graph),
-                      [&](int /*core*/, const StepTasks& /*step*/, std::int64_t times) {
-                        counted += times;
-                        return ++made < 100;
-                      });
+  for_each_step_class(
+      plan.kernels[0], plan.kernels[0].nest(),
+      [&](const StepTasks& /*step*/, std::int64_t times, const DealtTiles& /*tiles*/) {
+        counted += times;
+        return ++made < 100;
+      });
   EXPECT_EQ(made, 2 * 2 * 3);
   EXPECT_EQ(counted, 128 * 128 * 4096);
 }

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <filesystem>
 #include <system_error>
+#include <vector>
 
 #include "sim/app/api/workers/messages.h"
 
@@ -66,7 +67,13 @@ int spawn_worker(pid_t& pid, const std::string& program, int socket) {
 
   std::string name = kWorkerName;
   const std::array<char*, 2> words{name.data(), nullptr};
-  const int error = posix_spawn(&pid, program.c_str(), &files, &attributes, words.data(), environ);
+  // Each run is a new process, and a quarter of a short one would go to faults on small pages.
+  std::string huge_pages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
+  variables.insert(variables.end(), {huge_pages.data(), nullptr});
+  const int error =
+      posix_spawn(&pid, program.c_str(), &files, &attributes, words.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;

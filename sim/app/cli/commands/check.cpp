@@ -21,7 +21,7 @@ Command check_command() {
   return {"check",
           "WORKLOAD [SCHEDULE]",
           "Says whether a schedule is valid, and what the roofline charges for it.\nIt does not "
-          "simulate it. With no schedule, a plain one is made.",
+          "run it. With no schedule, a plain one is made, by short trials of its kernels.",
           {"tilesim check schedules/mlp.yaml schedules/mlp-fused.yaml"},
           hardware_options() + workload_options() + Options{strict_option(), json_option()},
           run_check};

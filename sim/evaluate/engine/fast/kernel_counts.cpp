@@ -25,7 +25,7 @@ double moved_by(const TransferTask& task) {
 }  // namespace
 
 KernelCounts::KernelCounts(const Kernel& kernel, const MachineAccess& machine)
-    : kernel_(kernel), machine_(machine), at_start_(*machine.usage) {
+    : kernel_(kernel), machine_(machine), start_(machine.now()), at_start_(*machine.usage) {
   if (machine.cache == nullptr) return;
   dirty_at_start_ = machine.cache->dirty();
   dirtied_at_start_ = machine.cache->dirtied();
@@ -56,7 +56,7 @@ KernelCounts::Totals KernelCounts::count_all() const {
   const ComputeParameters& unit = kernel_.hardware->compute;
   Totals all;
   Actions& actions = all.usage.actions;
-  const auto add = [&](int /*core*/, const StepTasks& step, std::int64_t alike) {
+  const auto add = [&](const StepTasks& step, std::int64_t alike, const DealtTiles& /*tiles*/) {
     const auto times = static_cast<double>(alike);
     add_transfers(step, times, all.transfers);
     Actions own;
@@ -73,7 +73,7 @@ KernelCounts::Totals KernelCounts::count_all() const {
     all.usage.peak.raise_to(kernel_.working_set(step));
     return true;
   };
-  for_each_step_class(kernel_, loop_nest_of(kernel_.graph), add);
+  for_each_step_class(kernel_, kernel_.nest(), add);
   actions[Action::kLinkBytes] = all.transfers.received;
   return all;
 }
@@ -117,6 +117,12 @@ void KernelCounts::correct(Usage& skipped) const {
   skipped[Unit::kDram] += (seen[Unit::kDram] + skipped[Unit::kDram]) * change;
   double& activations = skipped.actions[Action::kDramActivations];
   activations += std::round((seen.actions[Action::kDramActivations] + activations) * change);
+}
+
+Cycles KernelCounts::least_skipped_time(const Usage& skipped) const {
+  const Cycles busy =
+      (*machine_.usage)[Unit::kDram] - at_start_[Unit::kDram] + skipped[Unit::kDram];
+  return busy - (machine_.now() - start_);
 }
 
 // A banked one moves whole bursts, in the same proportion for the skipped steps as for the others.

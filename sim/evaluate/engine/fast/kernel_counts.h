@@ -17,6 +17,8 @@ class KernelCounts {
   void note_issued(const StepTasks& step);
   // Puts that right in what was extrapolated of the skipped steps.
   void correct(Usage& skipped) const;
+  // With the skipped time, the kernel is at least as long as the DRAM is busy for it.
+  Cycles least_skipped_time(const Usage& skipped) const;
 
  private:
   // Those of the DRAM, or of its cache, are apart from those of managed memories.
@@ -39,6 +41,7 @@ class KernelCounts {
 
   const Kernel& kernel_;
   const MachineAccess& machine_;
+  Cycles start_;
   Usage at_start_;
   Bytes dirty_at_start_;
   Bytes dirtied_at_start_;

@@ -137,6 +137,11 @@ LoopSkipper::Extrapolated LoopSkipper::extrapolate(int core, const PoolKey& key,
       static_cast<double>(std::min(cores, kernel_.walk.length() - (is_over_k ? wave * cores : 0)));
   Usage of_machine = to.of_machine;
   of_machine.add(from.of_machine, -1);
+  // Later cores would also see the misses of those that have skipped ahead.
+  if (is_over_k && wave == 0 && !plan_.rows_differ()) {
+    if (!pool.first_misses) pool.first_misses = of_machine.cache_misses;
+    of_machine.cache_misses = *pool.first_misses;
+  }
   Usage timed = to.skipped;
   timed.add(from.skipped, -1);
   timed.add(of_machine, 1 / at_work);

@@ -56,6 +56,7 @@ class LoopSkipper {
     std::map<int, double> skipped_weight;  // by core
     int cores_past = 0;
     Extrapolated in_cache;
+    std::optional<Bytes> first_misses;  // of the machine, while the first core was timed
   };
   struct Event {
     std::int64_t wave;

@@ -27,10 +27,10 @@ struct ReplayWindow {
   double counted = 0;
 };
 
-ReplayWindow window_for(const Kernel& kernel, const SkippedWaves& waves, bool rows_differ) {
-  const double most_tiles = rows_differ ? 4096 : 2048;
+ReplayWindow window_for(const Kernel& kernel, const SkippedWaves& waves) {
+  constexpr double kMostTiles = 2048;
   const auto count = static_cast<double>(waves.to - waves.from);
-  const double affordable = std::ceil(most_tiles / kernel.walk.seats());
+  const double affordable = std::ceil(kMostTiles / kernel.walk.seats());
   const double line = std::min(static_cast<double>(waves.of_line), affordable);
   const double filling = static_cast<double>(kernel.hardware->cache->capacity.count()) /
                          std::max(waves.entering / count, 1.0);
@@ -55,7 +55,7 @@ double replay_misses(const Kernel& kernel, std::size_t phase, const SkippedWaves
   }
 
   // The last waves leave the cache right for those that follow, but a drift is typical half way.
-  const auto [warm, counted] = window_for(kernel, waves, rows_differ);
+  const auto [warm, counted] = window_for(kernel, waves);
   const double passed = (count - warm - counted) * (rows_differ ? 0.5 : 1);
   const auto time_after = [&](double some) {
     return (before + skipped * some / count) / seats - 1e-6;

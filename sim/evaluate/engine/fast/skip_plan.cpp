@@ -17,6 +17,8 @@ namespace {
 constexpr double kLeastEffortToSkip = 25'000;
 constexpr double kLeastEffortOfTiming = 3'000;
 constexpr std::int64_t kLeastTimedSteps = 8;
+// The timings of so many even each other out.
+constexpr std::int64_t kManyCores = 32;
 constexpr double kLongTile = 64;  // steps
 // Cores that share a memory need about so many cycles to fall into their steady pattern, and twice
 // as many to show its mean.
@@ -71,10 +73,8 @@ bool rows_differ_in_length(const Kernel& kernel) {
 
 // The cores of a cluster have to skip the same turns, or some would wait for a multicast in vain.
 bool clusters_share_waves(const Kernel& kernel) {
-  const Cluster& cluster = kernel.walk.cluster();
-  return cluster.size() == 1 ||
-         (kernel.graph.outputs.size() == 1 && kernel.grid.rows % cluster.h == 0 &&
-          kernel.grid.columns % cluster.w == 0);
+  return kernel.walk.cluster().size() == 1 ||
+         (kernel.graph.outputs.size() == 1 && kernel.has_whole_clusters());
 }
 
 bool clusters_share_steps(const Kernel& kernel) {
@@ -102,7 +102,7 @@ SkipPlan::SkipPlan(const Kernel& kernel, const Estimate& estimate, Estimator& es
   if (purpose == Purpose::kResult &&
       effort_of_every_step(*kernel.hardware, estimate) < kLeastEffortToSkip)
     return;
-  const LoopNest nest = loop_nest_of(kernel.graph);
+  const LoopNest& nest = kernel.nest();
   steps_repeat_ = nest.steps_repeat && clusters_share_steps(kernel);
   weights_ = std::make_unique<TileWeights>(kernel, nest, rows_differ_ && steps_repeat_, estimator);
   choose_lengths(estimate, purpose);
@@ -130,8 +130,6 @@ void SkipPlan::choose_lengths(const Estimate& estimate, Purpose purpose) {
   is_bound_by_cores_ = cores_ > 1 && steps_repeat_ && steps_in_tile_ >= kLeastStepsOfTile &&
                        estimate.dram < estimate.cycles * kMostDramShare &&
                        estimate.contention < estimate.cycles * kMostContention;
-  // The timings of many cores even each other out.
-  constexpr std::int64_t kManyCores = 32;
   constexpr double kShareOfManyCores = 0.4;
   if (cores_ > 1)
     warm_up_ = kSettlingTime * (is_bound_by_cores_ && cores_ >= kManyCores ? kShareOfManyCores : 1);
@@ -352,9 +350,10 @@ double SkipPlan::simulated_share() const {
 
 std::optional<Skip> SkipPlan::of_steps(std::int64_t wave, std::int64_t steps) const {
   if (!steps_repeat_) return std::nullopt;
-  // Cores that wait for each other would meet at other times than they really do.
-  if (rows_differ_ && !is_bound_by_cores_ && (kernel_.hardware->cache || settling_waves_ > 0))
-    return std::nullopt;
+  // Tiles that wait for each other would meet at other times than they really do.
+  const bool share_memory = !is_bound_by_cores_ && (kernel_.hardware->cache || settling_waves_ > 0);
+  const bool share_units = kernel_.walk.resident_tiles() > 1 && cores_ < kManyCores;
+  if (rows_differ_ && (share_memory || share_units)) return std::nullopt;
   const std::int64_t depth = kernel_.buffers;
   // Few waves give few timings to even out the noise of other cores.
   const std::int64_t least_timed =
@@ -370,7 +369,7 @@ std::optional<Skip> SkipPlan::of_steps(std::int64_t wave, std::int64_t steps) co
   const std::int64_t timed =
       round_up(std::max(least_timed, rounded_up(timed_ / step_time_)), depth);
   const Skip skip{timed_from, timed_from + timed, steps - depth - 2};
-  return skip.to - skip.from >= timed ? std::optional(skip) : std::nullopt;
+  return 3 * (skip.to - skip.from) >= timed ? std::optional(skip) : std::nullopt;
 }
 
 }  // namespace tilesim

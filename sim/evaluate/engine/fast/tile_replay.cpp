@@ -91,7 +91,7 @@ std::vector<TilePlace> TileReplay::tiles_of(std::int64_t wave) const {
 
 std::int64_t TileReplay::steps_in_stretch(std::int64_t wave) {
   if (stretch_ > 0) return stretch_;
-  if (!loop_nest_of(kernel_.graph).steps_repeat) return stretch_ = 1;
+  if (!kernel_.nest().steps_repeat) return stretch_ = 1;
   std::set<Corner> seen;
   Bytes distinct(1);
   for (const TilePlace& place : tiles_of(wave)) {

@@ -20,6 +20,7 @@ TileWeights::TileWeights(const Kernel& kernel, const LoopNest& nest, bool by_len
     : kernel_(kernel),
       estimator_(estimator),
       are_alike_(nest.tiles_repeat && tiles_weigh_alike(kernel)),
+      size_tells_all_(nest.tiles_repeat && kernel.graph.outputs.size() == 1),
       looks_at_first_step_(!nest.tiles_repeat && !by_length),
       builder_(kernel, std::nullopt, false) {}
 
@@ -33,9 +34,14 @@ double TileWeights::of(int seat, std::size_t phase, std::int64_t from, std::int6
 
 double TileWeights::at(std::size_t phase, std::int64_t position) {
   const TilePlace place = kernel_.walk.at(position);
-  const std::int64_t steps = builder_.enter_tile(kernel_.phases[phase], place);
-  if (steps == 0) return 0;
-  std::array<std::int64_t, 4> kind{steps, builder_.tile_elements().count()};
+  std::array<std::int64_t, 4> kind{};
+  if (size_tells_all_) {
+    const std::optional<Box> box = kernel_.phases[0][0].tiles.box(place);
+    kind[1] = box ? box->elements().count() : 0;
+  } else if ((kind[0] = builder_.enter_tile(kernel_.phases[phase], place)) > 0) {
+    kind[1] = builder_.tile_elements().count();
+  }
+  if (kind[0] + kind[1] == 0) return 0;
   if (looks_at_first_step_) {
     builder_.forget_step_before();
     builder_.build(0, *probe_);

@@ -23,6 +23,7 @@ class TileWeights {
   const Kernel& kernel_;
   Estimator& estimator_;
   bool are_alike_;
+  bool size_tells_all_;
   bool looks_at_first_step_;
   StepBuilder builder_;
   ScratchStep probe_;

@@ -6,7 +6,8 @@ namespace tilesim {
 namespace {
 
 bool chip_runs(const Hardware& hardware, const Cluster& cluster) {
-  return std::max(cluster.h, cluster.w) <= hardware.multicast && cluster.size() <= hardware.cores;
+  return std::max(cluster.h, cluster.w) <= hardware.multicast &&
+         cluster.size() <= std::min(hardware.cores, hardware.cluster_cores);
 }
 
 // A tile of a product loads its rows of one operand and its columns of the other. Cores that are

@@ -31,6 +31,8 @@ KeyRows chip_keys(Hardware& hardware) {
       {"interconnect.latency", a_time(hardware.interconnect.latency), "0 cycles", "of that link"},
       {"interconnect.multicast", a_count(hardware.multicast, limits::kCores), "1",
        "the most cores that one load may feed, in a [cluster](execution-model.md#clusters)"},
+      {"interconnect.cluster_cores", a_count(hardware.cluster_cores, limits::kCores), "4096",
+       "the most cores in one cluster"},
       {"analytic.k_scaling", one_of(hardware.k_scaling, {"op", "native"}), "op",
        "whether the `cost` model charges a step of a split matmul as its share of the `op`'s "
        "reduction, or of the `native` one",
@@ -287,7 +289,7 @@ KeyRows dram_keys(ConfigValues& values) {
               "added to each access; it occupies nothing"},
              {"dram.capacity", a_size(values.hardware.dram_capacity), kOptional,
               "the size of one chip's memory; a banked DRAM's own if left out. It only decides "
-              "whether a language model is said to fit"}} +
+              "whether a workload is said to fit"}} +
          of_model("flat",
                   {{"dram.bandwidth", a_bandwidth(dram.bandwidth), kRequired,
                     "of loads and stores together"},

@@ -12,7 +12,7 @@ class Convolution final : public GroupedFilter {
   Convolution(Shape result, const Window& window, std::int64_t groups,
               const std::vector<Shape>& inputs)
       : GroupedFilter(std::move(result), window, groups, inputs) {
-    traits_.variation = Variation::kAny;
+    traits_.periods[kRowAxis] = traits_.periods[kColumnAxis] = 0;
     traits_.reduction = group_inputs_ * window_.taps();
     traits_.reduction_grain = window_.taps();
   }

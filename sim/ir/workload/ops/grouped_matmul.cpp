@@ -15,7 +15,7 @@ class GroupedMatMul final : public Operator {
  public:
   GroupedMatMul(OperatorPtr dense, const std::vector<std::int64_t>& sizes)
       : Operator({dense->result_shape()[1], dense->result_shape()[2]}), dense_(std::move(dense)) {
-    traits_.variation = Variation::kAny;
+    traits_.periods[kRowAxis] = 0;
     traits_.reduction = dense_->reduction();
     std::int64_t end = 0;
     for (std::int32_t group = 0; group < std::ssize(sizes); ++group) {

@@ -67,7 +67,7 @@ class MatMul final : public Operator {
         alpha_(options.alpha),
         beta_(options.beta) {
     traits_.reduction = left_.reduced();
-    if (right_.group > 1) traits_.variation = Variation::kAny;
+    traits_.periods[kHeadAxis] = right_.group;
     if (!options.bias) return;
     if (broadcast(result_shape(), *options.bias) != result_shape()) {
       refuse("the bias {} does not fit the product {}", shape_text(*options.bias),

@@ -13,7 +13,7 @@ class RowWeights final : public Operator {
  public:
   RowWeights(const Box& scores, const AttentionMask& mask)
       : Operator(shape_of(scores), false), mask_(mask) {
-    if (mask_.hides_any()) traits_.variation = Variation::kAny;
+    if (mask_.hides_any()) traits_.periods[kRowAxis] = 0;
     traits_.reduction = scores.columns();
     traits_.empty_state = {-HUGE_VAL};
   }
@@ -67,7 +67,7 @@ class SoftmaxProduct final : public WrappedOperator {
  public:
   SoftmaxProduct(OperatorPtr product, const Box& scores, const AttentionMask& mask)
       : WrappedOperator(std::move(product)), mask_(mask) {
-    if (mask_.hides_any()) traits_.variation = Variation::kAny;
+    if (mask_.hides_any()) traits_.periods[kRowAxis] = 0;
     traits_.empty_state = {0, -HUGE_VAL};
     traits_.key_rule = std::make_shared<RowWeights>(scores, mask);
   }

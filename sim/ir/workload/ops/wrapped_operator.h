@@ -25,7 +25,7 @@ class WrappedOperator : public Operator {
     const OpTraits& own = inner_->traits();
     traits_ = {.is_pointwise = own.is_pointwise,
                .makes_image = own.makes_image,
-               .variation = own.variation,
+               .periods = own.periods,
                .reduction = own.reduction,
                .reduction_grain = own.reduction_grain,
                .empty_state = own.empty_state,

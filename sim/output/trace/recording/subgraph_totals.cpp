@@ -11,7 +11,7 @@ using TrafficOfTensor = SubgraphTotals::Traffic;
 
 void count_from_program(const SubgraphPlan& plan, SubgraphTotals& totals) {
   for (auto& [id, traffic] : totals.traffic) traffic.loaded = traffic.reused = traffic.stored = {};
-  const auto add = [&](int /*core*/, const StepTasks& step, std::int64_t times) {
+  const auto add = [&](const StepTasks& step, std::int64_t times, const DealtTiles& /*tiles*/) {
     totals.count_reuse(plan.workload, step, times);
     for (const TransferTask& load : step.loads) {
       if (load.view != nullptr && load.receiver == 0)
@@ -21,8 +21,7 @@ void count_from_program(const SubgraphPlan& plan, SubgraphTotals& totals) {
       totals.traffic[TensorId{store.label.id}].stored += store.useful * times;
     return true;
   };
-  for (const Kernel& kernel : plan.kernels)
-    for_each_step_class(kernel, loop_nest_of(kernel.graph), add);
+  for (const Kernel& kernel : plan.kernels) for_each_step_class(kernel, kernel.nest(), add);
 }
 
 // Each tensor gets its part of what is missing by what it has; or by `fallback`, if none has any.
