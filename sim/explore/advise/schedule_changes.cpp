@@ -14,8 +14,10 @@ namespace {
 
 using Changes = std::vector<ScheduleChange>;
 
-bool is_newest(const Site& site) { return site.schedule.version() == kScheduleVersion; }
-const Subgraph& subgraph_at(const Site& site) { return site.schedule.subgraphs[site.first]; }
+bool is_newest(const ChangeTarget& target) { return target.schedule.version() == kScheduleVersion; }
+const Subgraph& subgraph_at(const ChangeTarget& target) {
+  return target.schedule.subgraphs[target.first];
+}
 
 // Gives a subgraph all of `model`'s choices, but its own ops, retained tensors, prefetch and
 // overlap.
@@ -40,25 +42,25 @@ ScheduleChange both(ScheduleChange one, ScheduleChange other) {
 
 // Calls choose(mapper) for one subgraph, and gives that subgraph with each choice that it returns.
 template <class Choose>
-std::vector<Subgraph> mapped(const Site& site, const Schedule& schedule, std::size_t index,
-                             const Choose& choose) try {
+std::vector<Subgraph> mapped(const ChangeTarget& target, const Schedule& schedule,
+                             std::size_t index, const Choose& choose) try {
   const Subgraph& stated = schedule.subgraphs[index];
-  Estimator estimator(site.hardware);
-  const Goal goal{.workload = site.workload,
-                  .hardware = site.hardware,
+  Estimator estimator(target.hardware);
+  const Goal goal{.workload = target.workload,
+                  .hardware = target.hardware,
                   .estimator = &estimator,
-                  .keeps_extra_rules = site.strict && site.workload.extra_rules,
+                  .keeps_extra_rules = target.strict && target.workload.extra_rules,
                   .channels_last = stated.channels_last,
                   .placement = stated.placement};
-  Group group = group_of(site.workload, stated);
+  Group group = group_of(target.workload, stated);
   group.resident = schedule.resident_in(index);
-  Mapper mapper(goal, group, Mapper::Tiles::kAllowed, site.must_stop);
+  Mapper mapper(goal, group, Mapper::Tiles::kAllowed, target.must_stop);
   std::vector<Subgraph> all;
   for (const TileChoice& choice : choose(mapper)) {
     Subgraph& subgraph = all.emplace_back(stated);
     choice.apply_to(subgraph);
     subgraph.tile_order.clear();
-    if (is_newest(site)) continue;
+    if (is_newest(target)) continue;
     subgraph.granularity.batch = subgraph.split = subgraph.group_rows = 1;
     subgraph.granularity.line = 0;
     subgraph.buffers.reset();
@@ -72,18 +74,31 @@ std::vector<Subgraph> mapped(const Site& site, const Schedule& schedule, std::si
 }
 
 // The search's own choice, if any fits.
-std::vector<TileChoice> best_choice(Mapper& mapper) {
-  const RatedChoice best = mapper.refined();
+std::vector<TileChoice> best_choice(const ChangeTarget& target, Mapper& mapper) {
+  RatedChoice best;
+  if (target.is_hasty) {
+    constexpr std::size_t kLongestChange = 3;
+    std::vector<TileChoice> known;
+    const std::size_t end =
+        std::min(target.first + kLongestChange, target.schedule.subgraphs.size());
+    for (std::size_t index = target.first; index < end; ++index)
+      known.push_back(TileChoice::of(target.schedule.subgraphs[index]));
+    best = mapper.climbed(mapper.best_of(known, Mapper::Seeds::kAlways));
+    if (best.score.is_finite()) best = mapper.confirmed(best);
+  } else {
+    best = mapper.refined();
+  }
   return best.score.is_finite() ? std::vector{best.choice} : std::vector<TileChoice>{};
 }
 
 // `change`, and then the search's tiles for the `count` subgraphs that it leaves.
-std::optional<ScheduleChange> with_new_tiles(const Site& site, ScheduleChange change,
+std::optional<ScheduleChange> with_new_tiles(const ChangeTarget& target, ScheduleChange change,
                                              std::size_t count) {
-  Schedule changed = site.schedule;
-  change(changed, site.first);
+  Schedule changed = target.schedule;
+  change(changed, target.first);
   for (std::size_t offset = 0; offset < count; ++offset) {
-    const std::vector<Subgraph> tiled = mapped(site, changed, site.first + offset, best_choice);
+    const std::vector<Subgraph> tiled = mapped(target, changed, target.first + offset,
+                                               std::bind_front(best_choice, std::cref(target)));
     if (tiled.empty()) return std::nullopt;
     change = both(change, mapped_like(tiled[0], offset));
   }
@@ -91,20 +106,20 @@ std::optional<ScheduleChange> with_new_tiles(const Site& site, ScheduleChange ch
 }
 
 template <TileMove kMove>
-Changes neighbours(const Site& site) {
+Changes neighbours(const ChangeTarget& target) {
   constexpr std::size_t kMostNeighbours = 8;
   const auto nearby = [&](Mapper& mapper) {
-    return mapper.around(TileChoice::of(subgraph_at(site)), kMostNeighbours, {kMove});
+    return mapper.around(TileChoice::of(subgraph_at(target)), kMostNeighbours, {kMove});
   };
   Changes changes;
-  for (const Subgraph& subgraph : mapped(site, site.schedule, site.first, nearby))
+  for (const Subgraph& subgraph : mapped(target, target.schedule, target.first, nearby))
     changes.push_back(mapped_like(subgraph));
   return changes;
 }
 
-Changes other_tiles(const Site& site) {
-  Changes changes = neighbours<TileMove::kResize>(site);
-  if (auto searched = with_new_tiles(site, mapped_like(subgraph_at(site)), 1))
+Changes other_tiles(const ChangeTarget& target) {
+  Changes changes = neighbours<TileMove::kResize>(target);
+  if (auto searched = with_new_tiles(target, mapped_like(subgraph_at(target)), 1))
     changes.push_back(std::move(*searched));
   return changes;
 }
@@ -131,7 +146,7 @@ std::vector<TensorId> handed_on(const Workload& workload, const Schedule& schedu
 }
 
 template <std::size_t kCount>
-Changes fusions(const Site& site) {
+Changes fusions(const ChangeTarget& target) {
   const ScheduleChange fuse = [](Schedule& schedule, std::size_t first) {
     const auto fused = schedule.subgraphs.begin() + static_cast<std::ptrdiff_t>(first);
     for (auto next = fused + 1; next != fused + kCount; ++next) {
@@ -142,21 +157,22 @@ Changes fusions(const Site& site) {
     }
     schedule.subgraphs.erase(fused + 1, fused + kCount);
   };
-  if (handed_on(site.workload, site.schedule, site.first + kCount - 2).empty()) return {};
-  const std::optional<ScheduleChange> change = with_new_tiles(site, fuse, 1);
+  if (handed_on(target.workload, target.schedule, target.first + kCount - 2).empty()) return {};
+  const std::optional<ScheduleChange> change = with_new_tiles(target, fuse, 1);
   return change ? Changes{*change} : Changes{};
 }
 
-Changes retentions(const Site& site) {
-  const ScheduleChange retain = [&workload = site.workload](Schedule& schedule, std::size_t first) {
+Changes retentions(const ChangeTarget& target) {
+  const ScheduleChange retain = [&workload = target.workload](Schedule& schedule,
+                                                              std::size_t first) {
     std::vector<TensorId>& retained = schedule.subgraphs[first].retained;
     retained = union_of(retained, handed_on(workload, schedule, first));
   };
-  if (std::ranges::includes(subgraph_at(site).retained,
-                            handed_on(site.workload, site.schedule, site.first)))
+  if (std::ranges::includes(subgraph_at(target).retained,
+                            handed_on(target.workload, target.schedule, target.first)))
     return {};
   Changes changes{retain};
-  if (auto with_room = with_new_tiles(site, retain, 2)) changes.push_back(std::move(*with_room));
+  if (auto with_room = with_new_tiles(target, retain, 2)) changes.push_back(std::move(*with_room));
   return changes;
 }
 

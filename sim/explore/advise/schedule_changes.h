@@ -8,13 +8,14 @@
 namespace tilesim {
 
 // Where a change is to be made.
-struct Site {
+struct ChangeTarget {
   const Workload& workload;
   const Hardware& hardware;
   const Schedule& schedule;
   std::size_t first = 0;  // subgraph
   bool strict = false;
   StopCheck must_stop;
+  bool is_hasty = false;  // new tiles are a climb from those that are there
 };
 
 // Makes one change from subgraph `first` on. It names no op or tensor, so it applies to equal
@@ -25,7 +26,7 @@ struct ChangeKind {
   std::string_view name;
   std::string_view verb;  // for its layers, as in "Retile"
   std::size_t reach = 1;  // how many subgraphs in a row it changes
-  std::vector<ScheduleChange> (*changes)(const Site& site);
+  std::vector<ScheduleChange> (*changes)(const ChangeTarget& target);
 };
 
 // Tiles, depth, split, order, sharing, fusion and retention.

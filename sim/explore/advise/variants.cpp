@@ -66,11 +66,12 @@ class Variants {
   }
 
   std::vector<Variant> variants_of(const ChangeKind& kind) {
-    const Site site{job_.setup.workload, job_.setup.hardware,
-                    leader_.schedule,    first_,
-                    runner_.is_strict(), [&] { return runner_.must_stop(); }};
+    const ChangeTarget target{job_.setup.workload, job_.setup.hardware,
+                              leader_.schedule,    first_,
+                              runner_.is_strict(), [&] { return runner_.must_stop(); },
+                              runner_.is_fast()};
     std::vector<Variant> variants;
-    for (const ScheduleChange& change : kind.changes(site)) {
+    for (const ScheduleChange& change : kind.changes(target)) {
       Variant variant = leader_;
       change(variant.schedule, first_);
       store_used_results(job_.setup.workload, variant.schedule);

@@ -23,7 +23,9 @@ constexpr std::size_t kRegionOps = 12;
 constexpr std::int64_t kRegionRound = 60;
 // It has converged after so many moves for each op with no gain.
 constexpr std::int64_t kPatience = 30'000;
-// A network of repeated blocks has far fewer choices, and converges after so many new groups.
+// A network of repeated blocks has far fewer choices, and converges after fewer, or after so many
+// new groups.
+constexpr std::int64_t kPatienceInBlocks = 3000;
 constexpr std::int64_t kPatienceInGroups = 60;
 
 // Rounds of simulated annealing, each from the best partition so far. Their lengths do not depend
@@ -60,8 +62,9 @@ class Annealing {
   SearchEnd run_rounds() {
     const Cycles bound = floor_of_run(goal_.workload, goal_.hardware).cycles();
     run_round(moves_.all_ops(), kFirstRound, 0);
+    const std::int64_t patience = blocks_.empty() ? kPatience : kPatienceInBlocks;
     std::int64_t length = kFirstRound;
-    for (std::int64_t fruitless = 0; !cut_short_ && fruitless < kPatience;) {
+    for (std::int64_t fruitless = 0; !cut_short_ && fruitless < patience;) {
       if (best_score_.reaches(bound)) {
         run_round(moves_.all_ops(), kFirstRound, 0);  // for fewer steps
         return SearchEnd::kLowerBound;
@@ -84,16 +87,33 @@ class Annealing {
   void run_round(const std::vector<OpId>& ops, std::int64_t length, double heat) {
     current_.assign(best_);
     const Score before = score_ = best_score_;
+    if (!blocks_.empty()) leaders_ = {{best_, best_score_}};
     const std::int64_t moves = length * std::ssize(ops);
     Cycles temperature = score_.cycles * (heat / static_cast<double>(current_.groups().size()));
     const double cooling = heat > 0 ? std::pow(kEndTemperature / heat, 1.0 / moves) : 0;
     for (std::int64_t move = 0; move < moves; ++move) {
       cut_short_ = reason_to_end();
       if (cut_short_) break;
-      if (propose(ops[moves_.below(ops.size())])) judge(temperature);
+      const OpId op = ops[moves_.below(ops.size())];
+      if (propose(op)) judge_in_all_blocks(op, temperature);
       temperature = temperature * cooling;
     }
-    if (best_score_.beats(before)) spread_to_equal_blocks();
+    if (blocks_.empty() || !best_score_.beats(before)) return;
+    spread_to_equal_blocks();
+    confirm_best();
+  }
+
+  // Hasty tiles may prove not to fit, and then an earlier leader of the round is the best.
+  void confirm_best() {
+    best_score_ = Score::worst();
+    for (auto leader = leaders_.rbegin(); leader != leaders_.rend(); ++leader) {
+      if (best_score_.reaches(leader->score.cycles) && best_score_.is_finite()) return;
+      current_.assign(leader->choice);
+      const Score score = costs_.confirmed_score(current_.groups());
+      if (!score.is_finite() || !score.beats(best_score_)) continue;
+      best_ = leader->choice;
+      best_score_ = score;
+    }
   }
 
   std::optional<SearchEnd> reason_to_end() {
@@ -127,6 +147,14 @@ class Annealing {
     return from == &trial_;
   }
 
+  // A change that pays in one block may not fit beside its own copies.
+  void judge_in_all_blocks(OpId op, Cycles temperature) {
+    const std::optional<std::size_t> run = blocks_.run_of(op);
+    if (!run) return judge(temperature);
+    if (trial_.assign(blocks_.spread(trial_.cuts(), *run, moves_.below(4) > 0)))
+      judge(temperature * blocks_.blocks_in(*run));
+  }
+
   void judge(Cycles temperature) {
     budget_.count_iteration();
     const Score score =
@@ -145,6 +173,7 @@ class Annealing {
       tiled_at_gain_ = costs_.groups_tiled();
     best_ = partition.cuts();
     best_score_ = score;
+    if (!blocks_.empty()) leaders_.push_back({best_, score});
     report_best();
   }
 
@@ -162,6 +191,7 @@ class Annealing {
   Score score_;
   std::vector<Cut> best_;
   Score best_score_;
+  std::vector<Rated<std::vector<Cut>>> leaders_;  // of this round, in a network of blocks
   std::int64_t tiled_at_gain_ = 0;
   std::optional<SearchEnd> cut_short_;
 };

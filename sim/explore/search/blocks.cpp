@@ -72,6 +72,11 @@ bool RepeatedBlocks::is_copy(OpId op) const {
   return place && place->block != kSearched;
 }
 
+std::optional<std::size_t> RepeatedBlocks::run_of(OpId op) const {
+  const std::optional<Place>& place = places_[index_of(op)];
+  return place ? std::optional(place->run) : std::nullopt;
+}
+
 std::vector<Cut> RepeatedBlocks::spread(const std::vector<Cut>& cuts, std::size_t run,
                                         bool to_ends) const {
   const std::vector<Block>& blocks = runs_[run];

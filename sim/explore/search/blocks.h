@@ -18,6 +18,8 @@ class RepeatedBlocks {
   // Whether it is in a block that copies another.
   bool is_copy(OpId op) const;
 
+  std::optional<std::size_t> run_of(OpId op) const;
+  std::size_t blocks_in(std::size_t run) const { return runs_[run].size(); }
   std::size_t runs() const { return runs_.size(); }
   // `cuts` with those of the searched block of one run in all its other blocks too, or in all but
   // its first and last, whose neighbours differ. They may make no valid partition.

@@ -11,12 +11,20 @@ void Budget::begin(std::string_view activity, double share) {
   earlier_iterations_ += std::exchange(iterations_, 0);
 }
 
+Budget Budget::for_other_thread() const {
+  Budget other = *this;
+  other.is_callers_thread_ = false;
+  return other;
+}
+
 std::optional<SearchEnd> Budget::overrun() {
   constexpr double kReportPeriod = 0.1;
-  if (options_.interrupted && options_.interrupted()) return SearchEnd::kInterrupted;
+  if (is_callers_thread_ && options_.interrupted && options_.interrupted()) *is_interrupted_ = true;
+  if (*is_interrupted_) return SearchEnd::kInterrupted;
   const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
   const double time_used = options_.seconds ? seconds / *options_.seconds : 0;
-  if (options_.on_progress && best_ > Cycles(0) && seconds > reported_at_ + kReportPeriod) {
+  if (is_callers_thread_ && options_.on_progress && best_ > Cycles(0) &&
+      seconds > reported_at_ + kReportPeriod) {
     reported_at_ = seconds;
     const double iterations_used =
         options_.iterations ? iterations_ / (static_cast<double>(*options_.iterations) + 1) : 0;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <memory>
 #include <optional>
 
 #include "sim/explore/search/search.h"
@@ -22,6 +24,10 @@ class Budget {
   void measure_all_as(std::string_view measure) { only_measure_ = measure; }
   void count_iteration() { ++iterations_; }
 
+  // The same clock, for an activity beside this one. It hears of an interruption from this one.
+  Budget for_other_thread() const;
+  void count_iterations_of(const Budget& other) { earlier_iterations_ += other.iterations_; }
+
   // Why the activity must end now, if it must. Call it often.
   std::optional<SearchEnd> overrun();
   std::function<bool()> stop_check() {
@@ -35,6 +41,8 @@ class Budget {
   using Clock = std::chrono::steady_clock;
 
   const SearchOptions& options_;
+  bool is_callers_thread_ = true;
+  std::shared_ptr<std::atomic<bool>> is_interrupted_ = std::make_shared<std::atomic<bool>>();
   Clock::time_point start_ = Clock::now();
   double reported_at_ = 0;  // seconds
   std::string_view activity_;

@@ -83,6 +83,10 @@ RatedChoice GroupCosts::tile(const Group& group, const std::optional<TileChoice>
   }
   Entry& entry = entry_of(group);
   while (!entry.is_refined) work_on(entry, group, start);
+  if (is_hasty_ && !std::exchange(entry.is_confirmed, true) && entry.tiles->score.is_finite()) {
+    const Group ordered = in_order(goal_.workload, group);
+    entry.tiles = Mapper(goal_, ordered).confirmed(*entry.tiles);
+  }
   return *entry.tiles;
 }
 
@@ -95,6 +99,12 @@ TileChoice GroupCosts::final_tiles(const Group& group) {
       Mapper(goal_, ordered, Mapper::Tiles::kAllowed, budget_.stop_check()).refined(known.choice);
   if (refined.score.is_finite() && refined.score.beats(known.score)) entry.tiles = refined;
   return entry.tiles->choice;
+}
+
+Score GroupCosts::confirmed_score(std::span<const Group> groups) {
+  Score total;
+  for (const Group& group : groups) total += tile(group).score;
+  return total;
 }
 
 Score GroupCosts::score(std::span<const Group> groups, Cycles limit) {

@@ -24,6 +24,8 @@ class GroupCosts {
   TileChoice final_tiles(const Group& group);
   // The worst score if it is above `limit`.
   Score score(std::span<const Group> groups, Cycles limit);
+  // Haste trusts samples of the steps. This is their score once all are sure to fit.
+  Score confirmed_score(std::span<const Group> groups);
   // How many distinct groups it has found tiles for.
   std::int64_t groups_tiled() const { return groups_tiled_; }
 
@@ -32,6 +34,7 @@ class GroupCosts {
     Cycles hope;  // what it might take at best
     std::optional<RatedChoice> tiles;
     bool is_refined = false;
+    bool is_confirmed = false;
     bool is_final = false;
   };
 

@@ -17,7 +17,7 @@ namespace tilesim {
 namespace {
 
 // Sizes are multiples of `unit`, and those below it powers of two from `least` up.
-AllowedSizes ladder_of(std::int64_t extent, std::int64_t unit, std::int64_t least) {
+AllowedSizes allowed_sizes(std::int64_t extent, std::int64_t unit, std::int64_t least) {
   std::set<std::int64_t> coarse{extent};
   for (std::int64_t size = least; size < std::min(unit, extent); size *= 2) coarse.insert(size);
   for (std::int64_t size = unit; size < extent; size *= 2) coarse.insert(size);
@@ -35,17 +35,17 @@ AllowedSizes ladder_of(std::int64_t extent, std::int64_t unit, std::int64_t leas
 }
 
 // An image's tile is whole lines, or an even part of one.
-AllowedSizes ladder_of_pixels(const Tensor& image, std::int64_t least) {
+AllowedSizes allowed_pixels(const Tensor& image, std::int64_t least) {
   const std::int64_t line = image.whole.columns();
-  AllowedSizes ladder = ladder_of(image.whole.rows(), 1, 1);
-  for (std::vector<std::int64_t>* sizes : {&ladder.coarse, &ladder.fine}) {
+  AllowedSizes allowed = allowed_sizes(image.whole.rows(), 1, 1);
+  for (std::vector<std::int64_t>* sizes : {&allowed.coarse, &allowed.fine}) {
     for (std::int64_t& size : *sizes) size = std::min(size * line, limits::kExtent);
     for (std::int64_t part = line; part > least;)
       sizes->insert(sizes->begin(), part = ceil_div(part, 2));
     const std::int64_t smallest = std::min(least / 2, sizes->back());
     std::erase_if(*sizes, [&](std::int64_t size) { return size < smallest; });
   }
-  return ladder;
+  return allowed;
 }
 
 // A tile that straddles two groups of heads loads the keys of both, so attention's tiles would be
@@ -113,20 +113,22 @@ KernelSizes kernel_sizes(const Goal& goal, const Group& group, bool any_size) {
           std::lcm(round_up(least_h, unit.h), multiples.m),
           std::lcm(round_up(least_k, unit.k), multiples.k)};
   const bool cuts_channels = result.is_image && !sizes.multiplies;
-  sizes.w = ladder_of(most.w, cuts_channels ? 1 : unit.w, least(unit.w));
-  sizes.h = result.is_image
-                ? ladder_of_pixels(result, least(std::max(unit.h, kShortestRow)))
-                : ladder_of(most.h, unit.h,
-                            least(round_up(ceil_div(unit.h, sizes.heads_in_group), multiples.m)));
+  sizes.w = allowed_sizes(most.w, cuts_channels ? 1 : unit.w, least(unit.w));
+  sizes.h =
+      result.is_image
+          ? allowed_pixels(result, least(std::max(unit.h, kShortestRow)))
+          : allowed_sizes(most.h, unit.h,
+                          least(round_up(ceil_div(unit.h, sizes.heads_in_group), multiples.m)));
   if (sizes.multiplies && library.has_few_sides) {
     sizes.w.fine = sizes.w.coarse;
     sizes.h.fine = sizes.h.coarse;
   }
   if (result.is_image) sizes.lines = parts_of_line(result.whole.columns());
   const std::int64_t k_unit = std::lcm(unit.k, grain);
-  sizes.k = ladder_of(most.k, k_unit,
-                      grain > 1 && !any_size ? std::max(k_unit / 4 / grain, std::int64_t{1}) * grain
-                                             : least(k_unit));
+  sizes.k =
+      allowed_sizes(most.k, k_unit,
+                    grain > 1 && !any_size ? std::max(k_unit / 4 / grain, std::int64_t{1}) * grain
+                                           : least(k_unit));
   if (sizes.multiplies && library.has_few_depths) {
     // The last step of a longer `k` is clipped.
     if (!result.is_image)
@@ -135,7 +137,7 @@ KernelSizes kernel_sizes(const Goal& goal, const Group& group, bool any_size) {
     sizes.k.fine = sizes.k.coarse;
   }
   const std::int64_t planes = grid_size(workload, outputs, Granularity{}).planes;
-  sizes.batch = ladder_of(
+  sizes.batch = allowed_sizes(
       subgraph.rules == ExecutionRules::kVersion2 ? std::min(planes, limits::kExtent) : 1, 1, 1);
   if (subgraph.rules == ExecutionRules::kVersion2) {
     for (std::vector<std::int64_t>* batches : {&sizes.batch.coarse, &sizes.batch.fine}) {

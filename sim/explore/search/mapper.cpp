@@ -49,19 +49,27 @@ RatedChoice Mapper::refined(const std::optional<TileChoice>& start,
   });
   leaders.resize(ratings_.best().score.is_finite() ? std::min(leaders.size(), climbs) : 0);
   for (const RatedChoice& leader : leaders) climb_from(leader, space_->rounds());
-  return takes_any_size_ && !judge_.may_sample() ? ratings_.best() : confirmed(start);
+  return takes_any_size_ && !judge_.may_sample() ? ratings_.best() : best_confirmed(start);
 }
 
-RatedChoice Mapper::best_of(const std::vector<TileChoice>& known) {
+RatedChoice Mapper::best_of(const std::vector<TileChoice>& known, Seeds seeds) {
   for (const TileChoice& choice : known) ratings_.rate(choice);
-  return ratings_.best().score.is_finite() ? ratings_.best() : rough();
+  if (seeds == Seeds::kAlways || !ratings_.best().score.is_finite()) space_->seed_hastily();
+  return ratings_.best();
 }
 
 RatedChoice Mapper::climbed(const RatedChoice& from) {
   if (!from.score.is_finite()) return from;
   ratings_.adopt(from);
   climb_from(from, {kBoldMoves});
-  return confirmed(from.choice);
+  return ratings_.best();
+}
+
+RatedChoice Mapper::confirmed(const RatedChoice& rated) {
+  const Score score = judge_.score(rated.choice, Score::worst().cycles);
+  if (score.is_finite()) return {rated.choice, score};
+  climbed(rated);
+  return best_confirmed(rated.choice);
 }
 
 void Mapper::climb_from(const RatedChoice& leader, const std::vector<TileMoves>& rounds) {
@@ -80,7 +88,7 @@ void Mapper::climb_from(const RatedChoice& leader, const std::vector<TileMoves>&
 
 // The ratings saw only some of the steps. Tiles of any size differ so little that samples may rank
 // them wrongly, so a few are costed in full.
-RatedChoice Mapper::confirmed(const std::optional<TileChoice>& start) {
+RatedChoice Mapper::best_confirmed(const std::optional<TileChoice>& start) {
   std::vector<RatedChoice> leaders = ratings_.ranking();
   if (start && takes_any_size_ && !leaders.empty()) leaders.insert(leaders.begin(), {*start});
   RatedChoice best;

@@ -26,10 +26,13 @@ class Mapper {
   // rough() gave, if that is known.
   RatedChoice refined(const std::optional<TileChoice>& start = {},
                       const std::optional<RatedChoice>& known_rough = {});
-  // The same two for a tenth of the work, where the tiles of similar groups are known: the best of
-  // those, if any fits, and one climb from it.
-  RatedChoice best_of(const std::vector<TileChoice>& known);
+  // The same for a tenth of the work, where the tiles of similar groups are known: the best of
+  // those or of a few seeds; one climb from that; and then it, or a neighbour that is sure to fit.
+  enum class Seeds : std::uint8_t { kIfNoneFits, kAlways };
+  RatedChoice best_of(const std::vector<TileChoice>& known, Seeds seeds = Seeds::kIfNoneFits);
   RatedChoice climbed(const RatedChoice& from);
+  RatedChoice confirmed(const RatedChoice& rated);
+
   // What refined() gives, and then the best of each other size of tile, which may not all fit.
   // Empty if none does.
   std::vector<RatedChoice> finalists();
@@ -43,7 +46,7 @@ class Mapper {
 
  private:
   void climb_from(const RatedChoice& leader, const std::vector<TileMoves>& rounds);
-  RatedChoice confirmed(const std::optional<TileChoice>& start);
+  RatedChoice best_confirmed(const std::optional<TileChoice>& start);
 
   const Goal& goal_;
   const Group& group_;

@@ -1,6 +1,7 @@
 #include "sim/explore/search/search.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 
 #include "sim/evaluate/analysis/estimate.h"
@@ -12,6 +13,7 @@
 #include "sim/explore/search/plain_schedule.h"
 #include "sim/explore/search/simulated_choice.h"
 #include "sim/explore/search/tile_judge.h"
+#include "sim/ir/program/cluster_peers.h"
 
 namespace tilesim {
 namespace {
@@ -22,7 +24,8 @@ double most_irregular_steps(const Goal& goal, const Schedule& plain) {
   for (const Subgraph& subgraph : plain.subgraphs) {
     const SubgraphPlan plan(goal.workload, goal.hardware, subgraph);
     for (const Kernel& kernel : plan.kernels)
-      most = std::max(most, steps_made_for_classes(kernel, loop_nest_of(kernel.graph)));
+      most = std::max(most, steps_made_for_classes(kernel, kernel.nest()) *
+                                static_cast<double>(1 + peers_to_follow(kernel)));
   }
   return 4 * most;
 }
@@ -70,14 +73,31 @@ void adopt(const Goal& goal, const Mapping& mapping, SearchResult& result) {
     result.schedule.subgraphs[index].claimed = result.verdict.subgraphs[index].cycles;
 }
 
-// The roofline is blind to much that decides a run, so a second search, by the estimate,
-// gives its pick a rival.
-void refine_by_simulation(Goal goal, const Mapping& start, const Mapping& pick,
-                          const SearchOptions& options, Budget& budget, SearchResult& result) {
-  Estimator estimator(goal.hardware);
-  goal.estimator = &estimator;
-  budget.begin("estimating", options.meter ? 0.35 : 0.7);
-  Annealed rival = anneal(goal, start, options.seed, budget);
+// The roofline is blind to much that decides a run, so a second search, by the estimate, gives its
+// pick a rival. With a CPU for each, both have all their time.
+std::array<Annealed, 2> pick_and_rival(const Goal& by_roofline, const Goal& by_estimate,
+                                       const Mapping& start, const SearchOptions& options,
+                                       Budget& budget) {
+  const double share = options.meter ? 0.35 : 0.7;
+  if (options.threads < 2) {
+    Annealed pick = anneal(by_roofline, start, options.seed, budget);
+    budget.begin("estimating", share);
+    return {std::move(pick), anneal(by_estimate, start, options.seed, budget)};
+  }
+  budget.begin("estimating", share);
+  Budget beside = budget.for_other_thread();
+  std::future<Annealed> pick = std::async(
+      std::launch::async, [&] { return anneal(by_roofline, start, options.seed, beside); });
+  Annealed rival = anneal(by_estimate, start, options.seed, budget);
+  while (pick.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready)
+    budget.overrun();
+  budget.count_iterations_of(beside);
+  return {pick.get(), std::move(rival)};
+}
+
+void refine_by_simulation(const Goal& goal, const Mapping& start, const Mapping& pick,
+                          Annealed rival, const SearchOptions& options, Budget& budget,
+                          SearchResult& result) {
   SimulatedChoice& findings = result.simulated.emplace(SimulatedChoice{result.verdict.cycles()});
   if (options.meter) {
     rival = search_for_energy(goal, start, rival.mapping, options, budget, findings);
@@ -109,11 +129,16 @@ SearchResult search_schedule(const Workload& workload, const Hardware& hardware,
   if (!result.verdict.valid())
     return {.verdict = Verdict::of_no_schedule(result.verdict.diagnostics)};
 
-  const Annealed pick = anneal(goal, start, options.seed, budget);
+  Estimator estimator(hardware);
+  Goal by_estimate = goal;
+  by_estimate.estimator = &estimator;
+  const auto [pick, rival] =
+      options.simulator ? pick_and_rival(goal, by_estimate, start, options, budget)
+                        : std::array{anneal(goal, start, options.seed, budget), Annealed{}};
   adopt(goal, pick.mapping, result);
   result.end = pick.end;
   if (options.simulator && result.verdict.valid())
-    refine_by_simulation(goal, start, pick.mapping, options, budget, result);
+    refine_by_simulation(by_estimate, start, pick.mapping, rival, options, budget, result);
   if (!result.verdict.valid()) {
     result.simulated.reset();
     adopt(goal, start, result);

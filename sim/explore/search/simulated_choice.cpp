@@ -20,6 +20,8 @@ constexpr double kEstimatedDoubt = 1.25;
 // Each kind of group tries so many other tilings, in batches whose size the threads have no say in.
 constexpr std::size_t kMostTrials = 16;
 constexpr std::size_t kTrialsInBatch = 4;
+// A kind gets no more than its share of these, by its share of the time.
+constexpr double kTrialsOfRun = 64;
 
 // Subgraphs run one after another, so each can be simulated alone, once for all that are like it.
 class Referee {
@@ -134,16 +136,37 @@ class Referee {
       if (alone_.contains(key)) kinds.emplace(alone_[key] * members.size(), members);
     }
     const Schedule schedule = schedule_of(goal_, mapping);
-    for (const std::size_t trials : {kTrialsInBatch, kMostTrials - kTrialsInBatch}) {
-      for (const auto& [cycles, members] : kinds) {
-        if (budget_.overrun()) return;
-        const TileChoice best =
-            climb_by_simulation(schedule, {members[0], mapping[members[0]]}, trials);
-        for (const std::size_t member : members) mapping[member].choice = best;
-        const Time whole = time_of(mapping);
-        budget_.found(whole.likely, whole.is_simulated ? "simulated" : "estimated");
-      }
+    const Cycles at_first = time_of(mapping).likely;
+    const auto trials_for = [&](Cycles cycles) {
+      return std::min(static_cast<std::size_t>(kTrialsOfRun * (cycles / at_first)), kMostTrials);
+    };
+    std::vector<Trial> first_batches;
+    for (const auto& [cycles, members] : kinds) {
+      const std::size_t trials = std::min(trials_for(cycles), kTrialsInBatch);
+      if (trials == 0 || budget_.overrun()) break;
+      const auto& [group, centre] = mapping[members[0]];
+      for (const TileChoice& choice : Mapper(goal_, group).around(centre, trials))
+        first_batches.push_back({members[0], {group, choice}});
     }
+    simulate_alone(schedule, first_batches);
+
+    for (const auto& [cycles, members] : kinds) {
+      TiledGroup best = mapping[members[0]];
+      for (const auto& [index, tiled] : first_batches) {
+        if (index == members[0] && time_alone(tiled).beats(time_alone(best))) best = tiled;
+      }
+      if (const std::size_t trials = trials_for(cycles); trials > kTrialsInBatch)
+        best.choice = climb_by_simulation(schedule, {members[0], best}, trials - kTrialsInBatch);
+      for (const std::size_t member : members) mapping[member].choice = best.choice;
+      if (budget_.overrun()) continue;
+      const Time whole = time_of(mapping);
+      budget_.found(whole.likely, whole.is_simulated ? "simulated" : "estimated");
+    }
+  }
+
+  Score time_alone(const TiledGroup& tiled) const {
+    const auto known = alone_.find(key_of(tiled));
+    return known == alone_.end() ? Score::worst() : Score{known->second};
   }
 
   TileChoice climb_by_simulation(const Schedule& schedule, const Trial& start, std::size_t trials) {
@@ -154,7 +177,7 @@ class Referee {
       std::vector<TileChoice> batch;
       if (trials == 0 || budget_.overrun()) return batch;
       const auto [list, is_new] = short_lists.try_emplace(centre);
-      if (is_new) list->second = mapper.around(centre, 2 * kMostTrials);
+      if (is_new) list->second = mapper.around(centre, 2 * (trials + kTrialsInBatch));
       for (const TileChoice& choice : list->second) {
         if (batch.size() < std::min(trials, kTrialsInBatch) &&
             !alone_.contains(key_of({group, choice})))
@@ -169,13 +192,11 @@ class Referee {
       for (const TileChoice& choice : choices) batch.push_back({start.index, {group, choice}});
       simulate_alone(schedule, batch);
       std::vector<Score> times;
-      for (const Trial& trial : batch) {
-        const auto known = alone_.find(key_of(trial.tiled));
-        times.push_back(known == alone_.end() ? Score::worst() : Score{known->second});
-      }
+      times.reserve(batch.size());
+      for (const Trial& trial : batch) times.push_back(time_alone(trial.tiled));
       return times;
     };
-    return climb(RatedChoice{start.tiled.choice, {alone_[key_of(start.tiled)]}},
+    return climb(RatedChoice{start.tiled.choice, time_alone(start.tiled)},
                  kMostTrials / kTrialsInBatch, untried_neighbours, times_of)
         .choice;
   }
@@ -199,14 +220,32 @@ class Referee {
     };
     const std::array places{place_of(plain), place_of(leader), place_of(pick),
                             place_of(prefetching)};
-    const auto cycles = time_all(mappings.size(), [&](std::size_t i, const StopCheck& must_stop) {
-      return options_.simulator(finished_schedule(goal_, *mappings[i]), {}, must_stop);
-    });
     std::vector<Time> times;
-    for (std::size_t i = 0; i < mappings.size(); ++i) {
-      times.push_back(cycles[i] ? Time{*cycles[i], *cycles[i], *cycles[i]} : time_of(*mappings[i]));
-      if (cycles[i]) ++findings_.simulations;
-    }
+    times.reserve(mappings.size());
+    for (const Mapping* mapping : mappings) times.push_back(time_of(*mapping));
+    std::set<std::size_t> tried;
+    const auto run_whole = [&](const std::vector<std::size_t>& wanted) {
+      std::vector<std::size_t> runs;
+      for (const std::size_t place : wanted) {
+        if (tried.insert(place).second) runs.push_back(place);
+      }
+      const auto cycles = time_all(runs.size(), [&](std::size_t i, const StopCheck& must_stop) {
+        return options_.simulator(finished_schedule(goal_, *mappings[runs[i]]), {}, must_stop);
+      });
+      for (std::size_t i = 0; i < runs.size(); ++i) {
+        if (!cycles[i]) continue;
+        times[runs[i]] = {*cycles[i], *cycles[i], *cycles[i]};
+        ++findings_.simulations;
+      }
+    };
+    // One that its groups alone show to be beaten is spared its run.
+    const auto [of_plain, of_leader, of_pick, of_prefetching] = places;
+    const bool plain_is_beaten = times[of_plain].is_simulated &&
+                                 times[of_plain].likely > times[of_leader].most * kEstimatedDoubt;
+    run_whole({plain_is_beaten ? of_prefetching : of_plain, of_prefetching, of_pick});
+    if (!plain_is_beaten || times[of_prefetching].most >= times[of_leader].least)
+      run_whole({of_leader});
+
     std::size_t winner = places[0];
     for (const std::size_t place : places) {
       if (times[place].most < times[winner].least) winner = place;
@@ -214,7 +253,7 @@ class Referee {
     const auto figure = [](const Time& time) {
       return time.is_simulated ? std::optional(time.likely) : std::nullopt;
     };
-    findings_.roofline_pick = figure(times[places[2]]);
+    findings_.roofline_pick = figure(times[of_pick]);
     findings_.chosen = figure(times[winner]);
     return *mappings[winner];
   }

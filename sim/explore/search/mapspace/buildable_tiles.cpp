@@ -11,6 +11,12 @@ namespace {
 // A coarse tile that is so much slower than the best is not worth another k, or a narrower side.
 constexpr double kHopeless = 2.5;
 
+// With the smallest and the largest.
+void keep_every_other(std::vector<std::int64_t>& sizes) {
+  for (auto index = std::ssize(sizes) - 2; index > 0; index -= 2)
+    sizes.erase(sizes.begin() + index);
+}
+
 class BuildableTiles final : public Mapspace {
  public:
   BuildableTiles(const Goal& goal, const Group& group, TileJudge& judge, Ratings& ratings)
@@ -27,6 +33,15 @@ class BuildableTiles final : public Mapspace {
     sizes_ = kernel_sizes(goal_, group_, true);
     try_grid();
     if (!ratings_.best().score.is_finite()) ratings_.rate({});
+  }
+
+  void seed_hastily() override {
+    const bool shares_cores = std::exchange(shares_cores_, false);
+    const KernelSizes all = sizes_;
+    for (AllowedSizes* side : {&sizes_.w, &sizes_.h, &sizes_.k}) keep_every_other(side->coarse);
+    try_grid();
+    sizes_ = all;
+    shares_cores_ = shares_cores;
   }
 
   std::vector<TileMoves> rounds() const override { return {kBoldMoves, {TileMove::kResizeFinely}}; }
@@ -122,12 +137,12 @@ class BuildableTiles final : public Mapspace {
                                      {&Granularity::k, &sizes_.k},
                                      {&Granularity::batch, &sizes_.batch}}};
     const auto moved = [&](TileChoice choice, const Size& size, int by) {
-      const std::vector<std::int64_t>& ladder = size.second->*rungs;
+      const std::vector<std::int64_t>& allowed = size.second->*rungs;
       std::int64_t& value = choice.granularity.*size.first;
-      const auto rung = (by > 0 ? std::ranges::upper_bound(ladder, value) - 1
-                                : std::ranges::lower_bound(ladder, value)) -
-                        ladder.begin() + by;
-      value = ladder[std::clamp<std::int64_t>(rung, 0, std::ssize(ladder) - 1)];
+      const auto rung = (by > 0 ? std::ranges::upper_bound(allowed, value) - 1
+                                : std::ranges::lower_bound(allowed, value)) -
+                        allowed.begin() + by;
+      value = allowed[std::clamp<std::int64_t>(rung, 0, std::ssize(allowed) - 1)];
       if (choice.split > 1)
         choice.split = std::max<std::int64_t>(split_to_fill_cores(choice.granularity), 2);
       if (choice.cluster.size() > 1)

@@ -58,6 +58,8 @@ class Mapspace {
 
   // Rates the choices that a search starts from: a few, and then more.
   virtual void seed() = 0;
+  // Fewer still, for a climb that follows.
+  virtual void seed_hastily() { seed(); }
   virtual void seed_finely() {}
   // The moves of each round of a climb.
   virtual std::vector<TileMoves> rounds() const = 0;
