@@ -188,7 +188,9 @@ class TileSorter {
 }  // namespace
 
 bool tiles_can_be_sorted(const Kernel& kernel, const LoopNest& nest) {
-  return nest.has_index_maps && nest.shared_axes.empty() &&
+  // Each class has to make the steps that it comes after.
+  constexpr std::int64_t kLongestHistory = 3;
+  return nest.history <= kLongestHistory && nest.has_index_maps && nest.shared_axes.empty() &&
          (nest.tiles_repeat || nest.steps_repeat_with(kernel.granularity.k)) &&
          kernel.phases.size() == 1 && kernel.graph.outputs.size() == 1 &&
          kernel.has_whole_clusters();
