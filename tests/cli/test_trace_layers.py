@@ -3,7 +3,7 @@
 import json
 
 from slow_chip import SlowChip
-from support import ENCODER, SOURCE, CliTest
+from support import ENCODER, SOURCE, CliTest, matmul
 from test_placement import BOTH, RELU, SRAM
 from trace_support import TraceTest
 
@@ -45,6 +45,14 @@ class ByHand(SlowChip):
         for view, flags, message in [("resident", ["--layer=mm", "--at=180"], "does not run then"),
                                      ("steps", ["--layer=mmm"], "'mm'")]:
             self.assertIn(message, self.tilesim("trace", "t.db", view, *flags, status=2).stderr)
+
+
+class BehindALargerLoad(SlowChip):
+    def test_a_stall_names_the_large_load_and_not_the_last(self):
+        # a is 16 x 8 and takes cycles 0 to 64; b is 8 x 1 and follows until 68.
+        self.record(*self.job(matmul(16, 1, 8, "f32"), []))
+        first = self.view("stalls")["stalls"][0]
+        self.assertEqual((round(first["cycles"]), first["tensor"]), (68, "a"))
 
 
 class OfANetwork(TraceTest):

@@ -56,7 +56,7 @@ void ActivityLog::on_transfer(const TransferRecord& record) {
                              record.on_chip ? MemoryId::kScratchpad
                              : is_hit       ? MemoryId::kCache
                                             : record.memory,
-                             record.done});
+                             bytes, record.done});
   if (scope_.keeps(record.start, record.done)) {
     count_recorded(record.direction, dram);
     const char* kind = loads ? "load" : "store";

@@ -1,15 +1,33 @@
 #include "sim/output/trace/recording/awaited_transfers.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tilesim {
+namespace {
+
+using Transfer = AwaitedTransfers::Transfer;
+
+// The last to arrive may be a small one that only queued behind the others, and the largest may
+// have come early from a cache. So it is the largest that is still on its way halfway through.
+Transfer most_awaited(const std::vector<Transfer>& loads, const Stall& stall) {
+  const Cycles halfway =
+      std::min((stall.start + stall.end) * 0.5, std::ranges::max(loads, {}, &Transfer::done).done);
+  return std::ranges::max(loads, {}, [&](const Transfer& load) {
+    return std::tuple(load.done >= halfway, load.bytes, load.done);
+  });
+}
+
+}  // namespace
 
 void AwaitedTransfers::add(std::int64_t step, Direction direction, const Transfer& transfer) {
+  if (direction == Direction::kWrite) {
+    if (!last_store_ || transfer.done >= last_store_->done) last_store_ = transfer;
+    return;
+  }
   // Each subgraph numbers its steps anew.
-  if (direction == Direction::kRead && steps_[step].has_ended) steps_[step] = {};
-  std::optional<Transfer>& last =
-      direction == Direction::kRead ? steps_[step].last_load : last_store_;
-  if (!last || transfer.done >= last->done) last = transfer;
+  if (steps_[step].has_ended) steps_[step] = {};
+  steps_[step].loads.push_back(transfer);
 }
 
 void AwaitedTransfers::on_compute(const ComputeRecord& record, Cycles now) {
@@ -31,7 +49,7 @@ std::optional<AwaitedTransfers::Transfer> AwaitedTransfers::behind(const Stall& 
   const bool waits_for_load = stall.cause == kFirstLoad || stall.cause == kDmaEngine ||
                               stall.cause == kMemoryTransfer || stall.cause == kMemoryLatency;
   if (const auto step = steps_.find(stall.step); waits_for_load && step != steps_.end())
-    awaited = step->second.last_load;
+    awaited = most_awaited(step->second.loads, stall);
   return awaited && awaited->done > stall.start ? awaited : std::nullopt;
 }
 

@@ -9,13 +9,14 @@
 
 namespace tilesim {
 
-// Tells which of a core's transfers a stall waited for: the last of its step's loads to arrive, or
-// the core's latest store.
+// Tells which of a core's transfers a stall waited for: one of its step's loads, or the core's
+// latest store.
 class AwaitedTransfers {
  public:
   struct Transfer {
     TensorId tensor{};
     MemoryId memory{};
+    Bytes bytes;
     Cycles done;
   };
 
@@ -28,7 +29,7 @@ class AwaitedTransfers {
 
  private:
   struct Step {
-    std::optional<Transfer> last_load;
+    std::vector<Transfer> loads;
     Cycles last_compute_start;  // no stall for it is found once that has passed
     bool has_ended = false;
   };
