@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -73,6 +74,15 @@ class Table(SweepTest):
     def test_the_pareto_front_is_what_nothing_beats(self):
         self.check_front(["energy_joules", "area_mm2"])
         self.check_front(RESOURCES, "--set", "technology=null")
+
+    def test_a_long_table_has_the_rows_of_the_configs_that_it_recommends(self):
+        # No tensor needs the room, so all 42 take the same time, and the last is the smallest.
+        sizes = ",".join(f"{size}MiB" for size in range(42, 0, -1))
+        text = self.tilesim("sweep", "w.yaml", "--schedule", "s.json",
+                            "--vary", f"scratchpad.capacity={sizes}").stdout
+        self.assertIn("is point 41 ", text)
+        rows = [line.split()[0] for line in text.splitlines() if re.match(r" +\d+ .*MiB", line)]
+        self.assertEqual(rows, [*map(str, range(20)), "41"])
 
     def check_front(self, costs, *words):
         self.write("v.yaml", matmul(64, 512, 32))

@@ -26,6 +26,10 @@ struct Recommendation {
   std::optional<Design> best;  // the fastest, or that with the most tokens a second for each chip
   std::optional<Design>
       smallest;  // of those that are at most kNearShare slower, if they have areas
+
+  bool names(std::int64_t point) const {
+    return (best && best->point == point) || (smallest && smallest->point == point);
+  }
 };
 
 // Over all workloads, or for the one that is given.

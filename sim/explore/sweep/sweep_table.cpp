@@ -78,7 +78,7 @@ std::vector<std::string> SweepTable::cells_of(std::size_t index) const {
   return cells;
 }
 
-// Of a long table, the best rows of each workload.
+// Of a long table, the best rows of each workload, and those of the recommended configs.
 std::vector<std::size_t> SweepTable::rows_to_print() const {
   std::vector<std::size_t> ran;
   for (std::size_t index = 0; index < rows_.size(); ++index) {
@@ -93,12 +93,14 @@ std::vector<std::size_t> SweepTable::rows_to_print() const {
                       rows_[index].at(Metric::kSeconds), index);
   });
   const std::size_t each = std::max<std::size_t>(kFastestRows / definition_.workloads.size(), 1);
-  std::vector<std::size_t> fastest;
+  const Recommendation recommended = recommend(definition_, rows_);
+  std::vector<std::size_t> printed;
   for (std::size_t place = 0; place < ran.size(); ++place) {
-    if (place < each || workload(ran[place - each]) != workload(ran[place]))
-      fastest.push_back(ran[place]);
+    if (place < each || workload(ran[place - each]) != workload(ran[place]) ||
+        recommended.names(rows_[ran[place]].point % definition_.grid.size()))
+      printed.push_back(ran[place]);
   }
-  return fastest;
+  return printed;
 }
 
 std::string SweepTable::results_text() const {
@@ -111,7 +113,9 @@ std::string SweepTable::results_text() const {
   Table table(headings);
   for (const std::size_t index : printed) table.add(cells_of(index));
   const bool is_whole = std::ssize(printed) == std::ranges::count_if(rows_, &Row::is_ok);
-  return table.text() + (is_whole ? "\n" : "These are the best; --csv and --json have all.\n\n");
+  return table.text() +
+         (is_whole ? "\n"
+                   : "These are the best, and those named below; --csv and --json have all.\n\n");
 }
 
 std::string SweepTable::failures_text() const {
