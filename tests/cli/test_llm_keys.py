@@ -269,6 +269,11 @@ class Keys(LlmTest):
             for slip in slips(key, draw):
                 self.assert_refused(["check", self.tiny(**{slip: 1})], f"did you mean '{key}'")
 
+    def test_a_slip_in_another_name_of_a_key_is_refused(self):
+        for slip in "num_local_expert", "num_local_experts ":
+            self.assert_refused(["check", self.tiny(model_type="mixtral", **{slip: 4})],
+                                "did you mean 'num_local_experts'")
+
     def test_another_family_s_name_must_agree(self):
         self.check((1, 1, 0), num_kv_heads=2, bias=False)
         self.assert_refused(["check", self.tiny(num_kv_heads=1)], "'num_key_value_heads'")

@@ -217,6 +217,9 @@ void ModelKeys::refuse_stray_keys() const {
   for (const Node& key : family_->keys.children) {
     if (model_families()[0].keys.find(key.key) != nullptr || !stated(key.key))
       wanted.push_back(key.key);
+    const auto others = kOtherKeyNames.find(key.key);
+    if (others != kOtherKeyNames.end() && !stated(key.key))
+      wanted.insert(wanted.end(), others->second.begin(), others->second.end());
   }
   for (const Field& entry : text_.entries()) {
     const std::string& key = entry.node().key;
