@@ -204,6 +204,15 @@ class Answers(LlmTest):
             bounds = {layer["name"]: layer["bound_by"] for layer in found["llm"]["layers"]}
             self.assertEqual(bounds["down_proj"], bound)
 
+    def test_check_and_run_agree_on_the_link_and_on_latency(self):
+        # An all-reduce of 64 x 64 values takes thousands of cycles at a byte a cycle, and the norm
+        # of as many is over long before its launch is.
+        flags = ["--set=chips=2", "--set=link.bandwidth=1 B/cycle", "--set=launch.cost=2000 cycles"]
+        for command in "check", "run":
+            layers = self.json(command, self.tiny(), *dims(1, 64, 0), *flags)["llm"]["layers"]
+            bounds = {layer["name"]: layer["bound_by"] for layer in layers}
+            self.assertEqual([bounds["all_reduce"], bounds["norm"]], ["link", "latency"])
+
     def test_compare_gives_the_answer_that_run_gives(self):
         run, compare = (self.tilesim(command, self.tiny(), "--set=dram.capacity=1 KiB").stdout
                         for command in ("run", "compare"))

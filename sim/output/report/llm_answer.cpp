@@ -31,21 +31,23 @@ LayerAnswer simulated_answer(const LayerTotal& layer, const Results& results) {
   return answer;
 }
 
-// The roofline's charges stand for the units' busy times. It knows of no waiting, so the run that
-// they make has no length, and its busiest unit always bounds it.
+// By the same rule, from the estimate's busy times. Those tell memories apart too roughly to name
+// one.
 LayerAnswer estimated_answer(const LayerTotal& layer, const Results& results) {
+  const Hardware& hardware = results.hardware;
+  const std::vector<UnitRow> units = units_of(hardware);
   SubgraphRun sum;
-  Cycles time;
   for (const std::size_t index : layer.subgraphs) {
     const SubgraphCost& cost = results.verdict.subgraphs[index];
-    time += cost.estimated;
-    sum.usage[Unit::kMatrix] += cost.compute;
-    sum.usage[Unit::kDma] += cost.memory;
-    sum.usage[Unit::kDram] += std::max(cost.floor.dram, (cost.loaded.bytes + cost.stored.bytes) /
-                                                            results.hardware.chip_bandwidth());
+    sum.end += cost.estimated;
+    for (const UnitRow& row : units)
+      sum.usage[row.unit] +=
+          cost.estimated_busy[row.unit] * (is_shared(row.unit) ? 1.0 : hardware.cores);
+    sum.usage[Unit::kLink] += cost.floor.link;
   }
-  return {layer, time,
-          bottleneck_of(sum, results.hardware) == Unit::kMatrix ? "compute" : "memory"};
+  const std::optional<Unit> unit = bottleneck_of(sum, hardware);
+  if (!unit || unit == Unit::kLink) return {layer, sum.end, bottleneck_label(unit, hardware)};
+  return {layer, sum.end, unit == Unit::kMatrix || unit == Unit::kVector ? "compute" : "memory"};
 }
 
 Cycles time_of_all_stages(const Results& results) {
