@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "sim/base/error.h"
 #include "sim/base/limits.h"
@@ -27,7 +28,16 @@ void for_each_plan(const Workload& workload, const Schedule& schedule, const Har
     at_place(fmt::format("subgraph {}", plans.index()), [&] { visit(plans.index(), *plan); });
 }
 
-// Steps that repeat cost a check nothing, so only the others have a limit that matters.
+// Equal for subgraphs that cost the same.
+Fingerprint print_of(const Fingerprints& fingerprints, const Schedule& schedule, std::size_t index,
+                     const SubgraphPlan& plan) {
+  Fingerprint print = fingerprints.of(schedule.subgraphs[index], schedule.resident_in(index));
+  extend(print, plan.held_space.bytes.count(), plan.held_space.elements.count());
+  return print;
+}
+
+// Steps and subgraphs that repeat cost a check nothing, so only the others have a limit that
+// matters.
 void require_checkable(const Workload& workload, const Schedule& schedule,
                        const Hardware& hardware) {
   double steps = 0;
@@ -37,10 +47,14 @@ void require_checkable(const Workload& workload, const Schedule& schedule,
   if (steps <= limits::kSteps) return;
   steps = 0;
   double irregular = 0;
-  for_each_plan(workload, schedule, hardware, [&](std::size_t /*index*/, const SubgraphPlan& plan) {
+  const Fingerprints fingerprints(workload, hardware, schedule.placement());
+  std::unordered_set<Fingerprint> seen;
+  for_each_plan(workload, schedule, hardware, [&](std::size_t index, const SubgraphPlan& plan) {
     steps += most_steps(plan);
-    for (const Kernel& kernel : plan.kernels)
-      irregular += steps_made_for_classes(kernel, kernel.nest());
+    if (seen.insert(print_of(fingerprints, schedule, index, plan)).second) {
+      for (const Kernel& kernel : plan.kernels)
+        irregular += steps_made_for_classes(kernel, kernel.nest());
+    }
     if (steps <= limits::kCount && irregular <= limits::kSteps) return;
     refuse(
         "it takes the schedule to {} steps, and more than {} of them would have to be checked one "
@@ -75,9 +89,8 @@ class Costs {
   SubgraphCost of(std::size_t index, const SubgraphPlan& plan) {
     const Subgraph& subgraph = schedule_.subgraphs[index];
     const std::vector<TensorId> resident = schedule_.resident_in(index);
-    Fingerprint print = fingerprints_.of(subgraph, resident);
-    extend(print, plan.held_space.bytes.count(), plan.held_space.elements.count());
-    const auto [entry, is_new] = known_.try_emplace(print);
+    const auto [entry, is_new] =
+        known_.try_emplace(print_of(fingerprints_, schedule_, index, plan));
     auto& [known, estimate] = entry->second;
     if (is_new) {
       known = closed_form_cost(plan);
