@@ -1,10 +1,14 @@
 #include "sim/evaluate/engine/fast/repeats.h"
 
+#include <map>
+#include <optional>
+#include <tuple>
 #include <unordered_map>
 
 #include "sim/evaluate/analysis/estimate.h"
 #include "sim/evaluate/engine/fast/skip_plan.h"
 #include "sim/ir/program/fingerprint.h"
+#include "sim/ir/program/memory_of.h"
 
 namespace tilesim {
 namespace {
@@ -43,43 +47,22 @@ class Contexts {
     while (hardware_.cache && first > 0 && since < hardware_.cache->capacity &&
            index - first < kLongestReach)
       since += footprints_[--first];
-    const Subgraph& subgraph = schedule_.subgraphs[index];
+    reuses_.push_back(note_tensors_of(index, first));
 
     // A chain adds its start to its first link, so it must not start with a print.
     Fingerprint key = 0;
-    extend(key, prints_[index], is_followed_by_prefetch(index));
+    extend(key, starts_early(index + 1));
     if (starts_early(index)) extend(key, prints_[index - 1]);
-    for (std::size_t before = first; before < index; ++before) extend(key, prints_[before]);
-    if (is_followed_by_prefetch(index)) extend(key, prints_[index + 1]);
-    footprints_.emplace_back();
-    const std::vector<TensorId> resident = schedule_.resident_in(index);
-    const Fusion fusion(workload_, subgraph, resident);
-    const auto touch = [&](TensorId tensor) {
-      add_to_footprint(tensor);
-      for (const TensorId source : sources_of(workload_, tensor)) {
-        const auto [last, is_first] = last_touched_.try_emplace(source, index);
-        const bool is_on_chip = std::ranges::binary_search(resident, source);
-        if (!is_first && is_on_chip) extend(key, prints_[last->second]);
-        extend(key, !is_first && last->second >= first ? index - last->second : 0);
-        if (!is_on_chip) last->second = index;
-      }
-    };
-    for (const OpId op : fusion.members()) {
-      for (const TensorId input : workload_[op].inputs) {
-        if (!fusion.produces(input)) touch(input);
-      }
-      const TensorId result = workload_[op].output;
-      if (!fusion.is_ephemeral(result) || fusion.also_stores(result)) touch(result);
-    }
+    // What an earlier one found in the cache may be dirty, and what it had to fetch is clean.
+    for (std::size_t each = first; each <= index; ++each) extend(key, prints_[each], reuses_[each]);
+    if (starts_early(index + 1)) extend(key, prints_[index + 1]);
     return key;
   }
 
+  // Then its first loads fall in the time of the subgraph before.
   bool starts_early(std::size_t index) const {
-    const Subgraph& subgraph = schedule_.subgraphs[index];
-    return index > 0 && (subgraph.prefetch || subgraph.overlap);
-  }
-  bool is_followed_by_prefetch(std::size_t index) const {
-    return index + 1 < prints_.size() && schedule_.subgraphs[index + 1].prefetch;
+    if (index == 0 || index >= prints_.size()) return false;
+    return schedule_.subgraphs[index].prefetch || schedule_.subgraphs[index].overlap;
   }
 
  private:
@@ -94,12 +77,49 @@ class Contexts {
     }
   }
 
-  // A tensor takes room once, and counts for the subgraph that touched it last.
-  void add_to_footprint(TensorId tensor) {
-    const Bytes bytes = workload_[tensor].bytes(workload_[tensor].whole.elements());
-    const auto [counted, is_first] = counted_in_.try_emplace(tensor);
-    if (!is_first) footprints_[counted->second] -= bytes;
-    footprints_[counted->second = footprints_.size() - 1] += bytes;
+  // Returns a key for how long ago each of the subgraph's tensors was touched, from `first` on.
+  Fingerprint note_tensors_of(std::size_t index, std::size_t first) {
+    Fingerprint key = 0;
+    footprints_.emplace_back();
+    const std::vector<TensorId> resident = schedule_.resident_in(index);
+    const Fusion fusion(workload_, schedule_.subgraphs[index], resident);
+    const auto touch = [&](TensorId tensor, bool is_looked_up = false) {
+      const std::vector<TensorId> sources = sources_of(workload_, tensor);
+      // Counting too little only lengthens the contexts.
+      if (!is_looked_up && !std::ranges::binary_search(resident, tensor) &&
+          !is_managed(memory_of(workload_[tensor], schedule_.placement(), hardware_))) {
+        const std::optional<std::size_t> before = touch_part(workload_[tensor], sources[0]);
+        extend(key, before && *before >= first ? index - *before : 0);
+      }
+      for (const TensorId source : sources) {
+        const auto [last, is_first] = last_touched_.try_emplace(source, index);
+        const bool is_on_chip = std::ranges::binary_search(resident, source);
+        if (!is_first && is_on_chip) extend(key, prints_[last->second]);
+        extend(key, !is_first && last->second >= first ? index - last->second : 0);
+        if (!is_on_chip) last->second = index;
+      }
+    };
+    for (const OpId op : fusion.members()) {
+      for (const TensorId input : workload_[op].inputs) {
+        if (!fusion.produces(input)) touch(input, workload_[op].rule->table_rows() > 0);
+      }
+      const TensorId result = workload_[op].output;
+      if (!fusion.is_ephemeral(result) || fusion.also_stores(result)) touch(result);
+    }
+    return key;
+  }
+
+  // Views of one tensor may be the same part of it, or different parts. A part takes room once,
+  // and counts for the subgraph that touched it last. Returns the one that did so before.
+  std::optional<std::size_t> touch_part(const Tensor& tensor, TensorId source) {
+    const Bytes bytes = tensor.bytes(tensor.whole.elements());
+    footprints_.back() += bytes;
+    const std::size_t latest = footprints_.size() - 1;
+    const auto [counted, is_first] =
+        counted_in_.try_emplace({source, tensor.view.offset, bytes}, latest);
+    if (is_first) return std::nullopt;
+    footprints_[counted->second] -= bytes;
+    return std::exchange(counted->second, latest);
   }
 
   const Workload& workload_;
@@ -107,8 +127,9 @@ class Contexts {
   const Hardware& hardware_;
   const Concurrency& concurrency_;
   std::vector<Fingerprint> prints_;
+  std::vector<Fingerprint> reuses_;
   std::vector<Bytes> footprints_;
-  std::unordered_map<TensorId, std::size_t> counted_in_;
+  std::map<std::tuple<TensorId, std::int64_t, Bytes>, std::size_t> counted_in_;  // by part
   std::unordered_map<TensorId, std::size_t> last_touched_;  // of the tensors that are no views
 };
 
@@ -145,7 +166,7 @@ std::vector<Repeat> find_repeats(const Workload& workload, const Schedule& sched
     }
     samples.push_back(repeats[index].figures_of = index);
     const std::size_t first = contexts.starts_early(index) ? index - 1 : index;
-    const std::size_t last = contexts.is_followed_by_prefetch(index) ? index + 1 : index;
+    const std::size_t last = contexts.starts_early(index + 1) ? index + 1 : index;
     for (std::size_t needed = contexts.first_tied_to(first), end = contexts.last_tied_to(last);
          needed <= end; ++needed)
       repeats[needed].is_simulated = true;
