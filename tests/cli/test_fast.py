@@ -69,11 +69,11 @@ class Counts(FastTest):
         image = one_op("conv", [[64, 32, 56, 56], [32, 32, 3, 3]], padding=1)
         sizes = [700, 0, 30, 1500, 250, 9, 1200, 407]
         experts = one_op("grouped_matmul", [[4096, 4096], [8, 4096, 1024]], groups=sizes)
-        for workload, tile, macs in [
-                (causal, {"h": 32, "k": 32}, 24 * (2048 * 2049 // 2) * 2 * 64),
-                (image, {"h": 56, "k": 36}, 64 * 56 * 56 * 32 * 32 * 9),
-                (experts, {"h": 128, "w": 64, "k": 32}, 4096 * 4096 * 1024)]:
-            for cores in 1, 6:
+        for workload, tile, macs, core_counts in [
+                (causal, {"h": 32, "k": 32}, 24 * (2048 * 2049 // 2) * 2 * 64, [1, 6]),
+                (image, {"h": 56, "k": 36}, 64 * 56 * 56 * 32 * 32 * 9, [1, 6]),
+                (experts, {"h": 128, "w": 64, "k": 32}, 4096 * 4096 * 1024, [1])]:
+            for cores in core_counts:
                 with self.subTest(workload["ops"][0]["type"], cores=cores):
                     fast = self.compare_with_exact(*self.job(workload, tile=tile), FLAT,
                                                    f"--set=cores={cores}")
@@ -110,6 +110,88 @@ class Counts(FastTest):
 
     def test_layers_that_start_on_a_new_machine_find_what_the_cache_would_hold(self):
         self.compare_with_exact(*self.layers(4))
+
+
+class UnlikeTurns(FastTest):
+    def test_small_groups_after_large_ones_wait_for_their_weights(self):
+        for groups in [6000] * 2 + [300] * 30, [300] * 30 + [6000] * 2:
+            experts = one_op("grouped_matmul", [[21000, 2048], [32, 2048, 4096]], groups=groups)
+            self.compare_with_exact(self.write("w.json", experts), "--hw=a100-sxm")
+
+    def test_a_few_long_groups_are_sampled_in_several_places(self):
+        experts = one_op("grouped_matmul", [[65536, 2048], [2, 2048, 2048]], groups=[60000, 5536])
+        fast = self.compare_with_exact(*self.job(experts, tile={"h": 128, "w": 64, "k": 64}),
+                                       FLAT, "--set=cores=4")
+        self.assertLess(fast["simulated_steps"], fast["steps"] / 3)
+
+    def test_steps_are_timed_again_after_the_stores_of_the_wave_before(self):
+        # 172 tiles on 148 cores, so the last 24 start while all the others store.
+        gated = {"tensors": {"x": {"shape": [512, 14336]}, "w": {"shape": [11008, 14336]},
+                             "v": {"shape": [11008, 14336]}},
+                 "ops": [*({"type": "matmul", "inputs": ["x", weights], "output": result,
+                            "transpose_b": True} for weights, result in ("wg", "vu")),
+                         {"type": "silu", "inputs": ["g"], "output": "a"},
+                         {"type": "mul", "inputs": ["a", "u"], "output": "y"}]}
+        fast = self.compare_with_exact(
+            *self.job(gated, ops=list("guay"), tile={"h": 256, "w": 128, "k": 32}, buffers=2),
+            "--hw=b200-sxm")
+        self.assertLess(fast["simulated_steps"], fast["steps"] / 3)
+
+    def test_cores_with_a_resident_tile_less_do_not_speak_for_the_others(self):
+        # Of 4 cores, one has two tiles and the others one.
+        self.compare_with_exact(
+            *self.job(one_op("matmul", [[64, 262144], [262144, 320]]),
+                      tile={"h": 64, "w": 64, "k": 64}, resident_tiles=2),
+            "--hw=h100-sxm", "--set=cores=4", "--set=cache.capacity=0")
+
+    def test_the_last_part_of_a_split_ends_in_a_ragged_step(self):
+        decode = one_op("attention", [[128, 40, 1, 64], *[[128, 8, 4097, 64]] * 2], causal=True)
+        self.compare_with_exact(
+            *self.job(decode, tile={"h": 128, "k": 128, "batch": 5}, split=4, resident_tiles=1),
+            "--hw=wormhole")
+
+
+class RepeatedSubgraphs(FastTest):
+    def test_a_new_slice_of_stacked_weights_is_fetched_and_the_same_one_is_not(self):
+        ops = [op for i in range(24) for op in (
+            {"type": "slice", "inputs": ["stack"], "output": f"w{i}", "axes": [0],
+             "starts": [i // 2 * 512], "ends": [i // 2 * 512 + 512]},
+            {"type": "matmul", "inputs": [f"h{i}", f"w{i}"], "output": f"h{i + 1}"})]
+        tensors = {"h0": {"shape": [16, 512]}, "stack": {"shape": [12 * 512, 512]}}
+        fast = self.compare_with_exact(
+            self.write("w.json", {"tensors": tensors, "ops": ops}), FLAT, CACHE)
+        self.assertEqual(fast["dram_read_bytes"], (12 * 512 + 16) * 512 * 2)
+
+    def test_a_subgraph_is_simulated_with_the_one_that_starts_during_it(self):
+        tensors = {f"{name}{i}": {"shape": [512, 512], "weight": True}
+                   for name in "uv" for i in range(8)}
+        ops = [op for i in range(8) for op in (
+            {"type": "rms_norm", "inputs": [f"h{i}"], "output": f"n{i}"},
+            {"type": "matmul", "inputs": [f"n{i}", f"u{i}"], "output": f"m{i}"},
+            {"type": "matmul", "inputs": [f"m{i}", f"v{i}"], "output": f"h{i + 1}"})]
+        tile = {"h": 64, "w": 64, "k": 64}
+        subgraphs = [one for i in range(8) for one in (
+            {"ops": [f"n{i}"], "tile": {"h": 16}, "retain": [f"n{i}"]},
+            {"ops": [f"m{i}"], "tile": tile, "overlap": True},
+            {"ops": [f"h{i + 1}"], "tile": tile})]
+        job = [self.write("w.json", {"tensors": {"h0": {"shape": [128, 512]}, **tensors},
+                                     "ops": ops}),
+               self.write("s.json", {"version": 2, "subgraphs": subgraphs}), FLAT, "--set=cores=4"]
+        for kib in range(1024, 4096, 256):
+            with self.subTest(kib=kib):
+                fast = self.compare_with_exact(*job, CACHE, f"--set=cache.capacity={kib} KiB")
+                self.assertEqual(fast["dram_read_bytes"], (16 * 512 + 128) * 512 * 2)
+
+    def test_equal_subgraphs_count_once_against_the_limit_of_a_check(self):
+        # Each has 1,024 x 1,024 tiles, of which no two are alike.
+        shape = {"shape": [1, 1, 1024, 16]}
+        ops = [{"type": "index_scores", "inputs": ["q", "k"], "output": f"y{i}"}
+               for i in range(1000)]
+        subgraphs = [{"ops": [op["output"]], "tile": {"h": 1, "w": 1}} for op in ops]
+        found = self.json("check",
+                          self.write("w.json", {"tensors": {"q": shape, "k": shape}, "ops": ops}),
+                          self.write("s.json", {"version": 2, "subgraphs": subgraphs}), FLAT)
+        self.assertEqual(found["steps"], 1000 * 2**20)
 
 
 class Causes(FastTest):

@@ -5,6 +5,7 @@
 
 #include "sim/evaluate/engine/fast/machine_access.h"
 #include "sim/evaluate/engine/fast/skip_plan.h"
+#include "sim/evaluate/engine/fast/timed_turns.h"
 #include "sim/ir/program/step_stream.h"
 
 namespace tilesim {
@@ -23,13 +24,27 @@ class LoopSkipper {
   Usage skipped_usage() const;
 
  private:
+  // The phase, the skip of waves or else the wave, whether it is over k, and the first timed turn.
+  using SampleKey = std::tuple<std::size_t, std::int64_t, bool, std::int64_t>;
+  // The timed turns of one skip, over all cores.
+  struct Sample {
+    TimedTurns turns;
+    std::optional<Bytes> first_misses;  // of the machine, while the first core was timed
+  };
   // How far a core has come, as if it had skipped nothing.
   struct Progress {
-    Cycles time;
-    double weight = 0;  // of its tiles, or for the loop over k its steps
-    Usage of_machine;   // simulated
-    Usage skipped;      // by this core
+    TimedTurns::Turns mark;
+    Usage of_machine;  // simulated
+    Usage skipped;     // by this core
     double stored = 0;
+  };
+  // A core on its way to a skip.
+  struct Timing {
+    Skip skip;
+    std::int64_t number = 0;  // as in its SampleKey
+    bool is_over_k = false;
+    Sample* sample = nullptr;  // from its first timed turn on
+    Progress start;
   };
   struct CoreState {
     Cycles last_fetch;
@@ -38,10 +53,9 @@ class LoopSkipper {
     double weight = 0;
     double stored = 0;
     std::size_t phase = 0;
-    std::size_t next_event = 0;
-    std::map<std::size_t, Progress> timing;  // the start of each skip's timed turns
-    std::optional<Skip> skip_of_tile;
-    Progress timing_of_tile;
+    std::size_t begun = 0;         // of the skips of waves, in the order of `by_start_`
+    std::vector<Timing> of_waves;  // the innermost last
+    std::optional<Timing> of_steps;
   };
   // What skipped turns would have done to a cache, in bytes.
   struct Extrapolated {
@@ -49,35 +63,26 @@ class LoopSkipper {
     double misses = 0;
     double stored = 0;
   };
-  // One skip, over all cores. Their timings are pooled, since a single core's is noisy.
-  struct Pool {
-    Cycles time;
-    double weight = 0;
-    std::map<int, double> skipped_weight;  // by core
-    int cores_past = 0;
+  // A skip of waves that not all cores have passed yet.
+  struct Passing {
+    int cores = 0;
     Extrapolated in_cache;
-    std::optional<Bytes> first_misses;  // of the machine, while the first core was timed
   };
-  struct Event {
-    std::int64_t wave;
-    bool skips;  // or else starts the timing
-    std::size_t skip;
-  };
-  using PoolKey = std::tuple<std::size_t, std::int64_t, bool>;  // phase, skip or wave, over k
+  enum class Turn : std::uint8_t { kSimulate, kSkip, kGiveUp };
 
   void steer_steps(int core, const StepTasks& step, StepStream& stream);
   void steer_waves(int core, StepStream& stream);
-  Progress progress_of(const CoreState& state, double weight) const;
-  Extrapolated extrapolate(int core, const PoolKey& key, const Progress& from, const Progress& to,
-                           double weight);
-  void pass_skip(std::size_t phase, std::size_t skip, const Extrapolated& of_core);
+  Turn before_turn(int core, Timing& timing, std::int64_t turn, double weight);
+  Extrapolated extrapolate(int core, const Timing& timing, double weight_so_far, double skipped);
+  void pass_skip(std::size_t phase, const Timing& timing, const Extrapolated& of_core);
 
   const Kernel& kernel_;
   const MachineAccess& machine_;
   SkipPlan plan_;
-  std::vector<Event> events_;
+  std::vector<std::size_t> by_start_;  // the skips of waves, an outer one before those in it
   std::vector<CoreState> cores_;
-  std::map<PoolKey, Pool> pools_;
+  std::map<SampleKey, Sample> samples_;
+  std::map<std::pair<std::size_t, std::int64_t>, Passing> passing_;  // by phase and skip
   Bytes misses_at_start_;
   bool has_skipped_ = false;
   bool skips_steps_ = false;

@@ -17,6 +17,8 @@ namespace {
 constexpr double kLeastEffortToSkip = 25'000;
 constexpr double kLeastEffortOfTiming = 3'000;
 constexpr std::int64_t kLeastTimedSteps = 8;
+// Then the last timing is five times as long as the first.
+constexpr int kRetries = 4;
 // The timings of so many even each other out.
 constexpr std::int64_t kManyCores = 32;
 constexpr double kLongTile = 64;  // steps
@@ -71,6 +73,21 @@ bool rows_differ_in_length(const Kernel& kernel) {
                              });
 }
 
+// Of a grouped product's rows, or 0 if they are all alike. So they are too if each has one row of
+// tiles.
+std::int64_t uneven_groups(const Kernel& kernel) {
+  for (const KernelOp& op : kernel.graph.ops) {
+    const RowGroups ends = op.rule->row_groups();
+    const auto differs = [&](std::int32_t start, std::int32_t end) {
+      return std::abs(end - start - ends[0]) > 1;
+    };
+    if (kernel.grid.rows > std::ssize(ends) &&
+        std::ranges::adjacent_find(ends, differs) != ends.end())
+      return std::ssize(ends);
+  }
+  return 0;
+}
+
 // The cores of a cluster have to skip the same turns, or some would wait for a multicast in vain.
 bool clusters_share_waves(const Kernel& kernel) {
   return kernel.walk.cluster().size() == 1 ||
@@ -98,6 +115,7 @@ SkipPlan::SkipPlan(const Kernel& kernel, const Estimate& estimate, Estimator& es
     : kernel_(kernel),
       cores_(kernel.walk.seats()),
       steps_in_tile_(std::max(static_cast<double>(estimate.steps) / kernel.grid.tiles(), 1.0)),
+      retries_(purpose == Purpose::kResult ? kRetries : 0),
       rows_differ_(rows_differ_in_length(kernel)) {
   if (purpose == Purpose::kResult &&
       effort_of_every_step(*kernel.hardware, estimate) < kLeastEffortToSkip)
@@ -106,6 +124,11 @@ SkipPlan::SkipPlan(const Kernel& kernel, const Estimate& estimate, Estimator& es
   steps_repeat_ = nest.steps_repeat && clusters_share_steps(kernel);
   weights_ = std::make_unique<TileWeights>(kernel, nest, rows_differ_ && steps_repeat_, estimator);
   choose_lengths(estimate, purpose);
+  if (const std::int64_t groups = uneven_groups(kernel);
+      groups > 0 && purpose == Purpose::kResult && (cores_ > 1 || kernel.hardware->cache)) {
+    plan_uneven_groups(groups, estimate);
+    return;
+  }
   if (!kernel.walk.traversal() || !clusters_share_waves(kernel)) return;
   choose_turns(estimate);
   plan_loop(0, 0, kernel.walk.length());
@@ -201,8 +224,10 @@ void SkipPlan::choose_turns(const Estimate& estimate) {
         traversal == Traversal::kBalanced ? ceil_div(turn, cores_) : turn / std::gcd(turn, cores_);
   }
   if (const std::int64_t group = planes_of_grouped_heads(kernel_);
-      group > 1 && hardware.cache && traversal != Traversal::kBalanced)
+      group > 1 && hardware.cache && traversal != Traversal::kBalanced) {
     turns_.insert(turns_.begin(), group * plane);
+    ++level_within_line_;
+  }
 }
 
 // Weights are only estimates, so they may bridge only a small difference: not that between a
@@ -256,7 +281,8 @@ void SkipPlan::plan_one_window(Purpose purpose) {
   // The last waves say how unevenly the cores end.
   const std::int64_t length = kernel_.walk.length();
   const Skip skip{timed_from, timed_from + timed,
-                  length / cores_ - (length % cores_ == 0 || rows_differ_ ? 1 : 0), replays};
+                  length / cores_ - (length % cores_ == 0 || rows_differ_ ? 1 : 0), replays,
+                  retries_};
   if (skip.to < skip.from + 2 ||
       !(rows_differ_ || kernel_.has_row_groups() || timed_turns_stand_for(skip)))
     return;
@@ -294,6 +320,31 @@ void SkipPlan::plan_windows() {
     adopt_if_better(windows);
 }
 
+// No group stands for another. Small ones wait for their weights, and their short tiles push the
+// cores apart, until those miss what they used to share in the cache. So each group is worth some
+// effort, and that is spent in a few long windows, spread over the kernel.
+void SkipPlan::plan_uneven_groups(std::int64_t groups, const Estimate& estimate) {
+  constexpr double kEffortOfGroup = 1.5e5;
+  constexpr double kMostEffort = 6e6;
+  constexpr std::int64_t kMostWindows = 6;
+  constexpr std::int64_t kShortestWindow = 4;
+  steps_repeat_ = false;
+  if (!kernel_.walk.traversal() || !clusters_share_waves(kernel_)) return;
+  const std::int64_t waves = kernel_.walk.waves();
+  const double effort = std::min(kEffortOfGroup * static_cast<double>(groups), kMostEffort);
+  const std::int64_t simulated = rounded_up(static_cast<double>(waves) * effort /
+                                            effort_of_every_step(*kernel_.hardware, estimate));
+  const std::int64_t windows =
+      std::clamp<std::int64_t>(simulated / kShortestWindow, 2, kMostWindows);
+  const std::int64_t length = std::max(simulated / windows, kShortestWindow);
+  // Each skip disturbs the cores, so it has to gain much.
+  if (3 * windows * length > waves) return;
+  for (std::int64_t window = 0; window < windows; ++window) {
+    const std::int64_t first = (waves - 2) * window / windows;
+    waves_.push_back({first + length / 4, first + length, (waves - 2) * (window + 1) / windows});
+  }
+}
+
 std::int64_t SkipPlan::waves_for(Cycles time, std::int64_t steps) const {
   return std::max<std::int64_t>(
       rounded_up(std::max<double>(time / step_time_, steps) / steps_in_tile_), 1);
@@ -319,7 +370,7 @@ void SkipPlan::plan_loop(std::size_t level, std::int64_t first_tile, std::int64_
       plan_loop(level + 1, tile, std::min(tile + turn, end));
   };
   // A line that turns back finds the end of the one before in the cache.
-  const bool turns_back = level == 2 && snakes(*kernel_.walk.traversal());
+  const bool turns_back = level == level_within_line_ && snakes(*kernel_.walk.traversal());
   const double unsteady =
       unsteady_waves_ -
       (turns_back ? 0 : static_cast<double>(first_tile) / static_cast<double>(cores_));
@@ -331,12 +382,17 @@ void SkipPlan::plan_loop(std::size_t level, std::int64_t first_tile, std::int64_
   // As many whole waves as make whole turns, as nearly as can be, so that the loop goes on in step.
   const std::int64_t skipped = (to - from) / cores_;
   if (skipped < 1) return plan_inner(first_tile, end_tile);
+  const std::size_t earlier = waves_.size();
   plan_inner(first_tile, from);
   const std::int64_t first_timed = ceil_div(timed_from, cores_);
   const std::int64_t first_skipped =
       first_timed + std::llround(static_cast<double>(from - timed_from) / cores_);
   const std::int64_t resumed = std::min(first_skipped + skipped, to / cores_);
-  if (resumed > first_skipped) waves_.push_back({first_timed, first_skipped, resumed});
+  // Further turns would have no inner skips.
+  const int retries = waves_.size() == earlier ? retries_ : 0;
+  const double period = std::max(static_cast<double>(turn) / static_cast<double>(cores_), 1.0);
+  if (resumed > first_skipped)
+    waves_.push_back({first_timed, first_skipped, resumed, false, retries, period});
   plan_inner(to, end_tile);
 }
 
@@ -351,7 +407,7 @@ double SkipPlan::simulated_share() const {
 std::optional<Skip> SkipPlan::of_steps(std::int64_t wave, std::int64_t steps) const {
   if (!steps_repeat_) return std::nullopt;
   // Tiles that wait for each other would meet at other times than they really do.
-  const bool share_memory = !is_bound_by_cores_ && (kernel_.hardware->cache || settling_waves_ > 0);
+  const bool share_memory = !is_bound_by_cores_ && (kernel_.hardware->cache || cores_ > 1);
   const bool share_units = kernel_.walk.resident_tiles() > 1 && cores_ < kManyCores;
   if (rows_differ_ && (share_memory || share_units)) return std::nullopt;
   const std::int64_t depth = kernel_.buffers;
@@ -368,8 +424,9 @@ std::optional<Skip> SkipPlan::of_steps(std::int64_t wave, std::int64_t steps) co
       std::max({2 * depth + 3, rounded_up(warm_up_ / step_time_), rounded_up(unsteady)});
   const std::int64_t timed =
       round_up(std::max(least_timed, rounded_up(timed_ / step_time_)), depth);
-  const Skip skip{timed_from, timed_from + timed, steps - depth - 2};
-  return 3 * (skip.to - skip.from) >= timed ? std::optional(skip) : std::nullopt;
+  const Skip skip{timed_from, timed_from + timed, steps - depth - 2,
+                  false,      retries_,           static_cast<double>(depth)};
+  return skip.is_worthwhile() ? std::optional(skip) : std::nullopt;
 }
 
 }  // namespace tilesim

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/evaluate/engine/fast/skip.h"
 #include "sim/evaluate/engine/fast/tile_weights.h"
 
 namespace tilesim {
@@ -12,14 +13,6 @@ namespace tilesim {
 // A trial only ranks one kernel against others. A result is for the user, so its counts are exact,
 // and it skips nothing where that would gain only milliseconds.
 enum class Purpose : std::uint8_t { kTrial, kResult };
-
-// A part of a loop that is not simulated. The turns just before it are timed, and stand for it.
-struct Skip {
-  std::int64_t timed_from = 0;
-  std::int64_t from = 0;
-  std::int64_t to = 0;
-  bool replays_cache = false;  // its misses come from its own accesses, not from the timed ones
-};
 
 // For so long a DRAM has to be watched, for its refresh to take a fair share. Zero if it has none.
 Cycles time_to_average_refresh(const Hardware& hardware);
@@ -49,6 +42,7 @@ class SkipPlan {
   void plan_loop(std::size_t level, std::int64_t first_tile, std::int64_t end_tile);
   void plan_one_window(Purpose purpose);
   void plan_windows();
+  void plan_uneven_groups(std::int64_t groups, const Estimate& estimate);
   void adopt_if_better(const std::vector<Skip>& skips);
   bool timed_turns_stand_for(const Skip& skip) const;
   bool loads_cores_evenly(const Skip& skip) const;
@@ -62,6 +56,7 @@ class SkipPlan {
   Cycles timed_;
   std::int64_t settling_waves_ = 0;
   std::int64_t least_timed_waves_ = 2;
+  int retries_;
   bool rows_differ_;
   bool steps_repeat_ = false;
   // The shared memories have time to spare, so a tile's time depends little on the others.
@@ -70,6 +65,7 @@ class SkipPlan {
   bool writes_back_in_bursts_ = false;
   std::int64_t waves_of_line_ = 1;
   std::vector<std::int64_t> turns_;  // the tiles in one turn of each loop, outermost first
+  std::size_t level_within_line_ = 2;
   std::vector<Skip> waves_;
   std::unique_ptr<TileWeights> weights_;
 };

@@ -34,7 +34,7 @@ double TileWeights::of(int seat, std::size_t phase, std::int64_t from, std::int6
 
 double TileWeights::at(std::size_t phase, std::int64_t position) {
   const TilePlace place = kernel_.walk.at(position);
-  std::array<std::int64_t, 4> kind{};
+  std::array<std::int64_t, 5> kind{};
   if (size_tells_all_) {
     const std::optional<Box> box = kernel_.phases[0][0].tiles.box(place);
     kind[1] = box ? box->elements().count() : 0;
@@ -47,6 +47,9 @@ double TileWeights::at(std::size_t phase, std::int64_t position) {
     builder_.build(0, *probe_);
     kind[2] = probe_->step_space.scratchpad().count();
     kind[3] = std::ssize(probe_->loads) + std::ssize(probe_->computes);
+    // A split's last part may end in a ragged step.
+    builder_.build_loads(kind[0] - 1, *probe_);
+    for (const TransferTask& load : probe_->loads) kind[4] += load.useful.count();
   }
   const auto [known, is_new] = known_.try_emplace(kind);
   if (is_new)

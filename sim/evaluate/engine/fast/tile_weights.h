@@ -27,8 +27,9 @@ class TileWeights {
   bool looks_at_first_step_;
   StepBuilder builder_;
   ScratchStep probe_;
-  // By a tile's steps and elements, and the space and the tasks of its first step.
-  std::map<std::array<std::int64_t, 4>, double> known_;
+  // By a tile's steps and elements, the space and the tasks of its first step, and what its last
+  // loads.
+  std::map<std::array<std::int64_t, 5>, double> known_;
 };
 
 }  // namespace tilesim
