@@ -1,8 +1,10 @@
-"""Prints how far --fast is from the exact time, and how much quicker, on runs of seconds.
+"""Prints how far --fast is from the exact run, and how much quicker.
 
-Usage: fast_error.py PROGRAM [WORD]. With a word, only the runs that have it in their name.
+Usage: fast_error.py PROGRAM long|random [WORD]. The long runs take seconds and have plain
+schedules. With a word, only the runs that have it in their name.
 """
 
+import itertools
 import json
 import os
 import resource
@@ -12,6 +14,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from random_kernels import RandomKernel
 
 Workload = dict[str, object]
 FLAT = ["--set", "dram={model: flat, bandwidth: 200 B/cycle, latency: 100 cycles}"]
@@ -96,6 +100,18 @@ def long_runs(folder: Path) -> Iterator[tuple[str, list[str]]]:
             "--dim", f"context={context}"]
 
 
+def random_runs(program: str, folder: Path) -> Iterator[tuple[str, list[str]]]:
+    """Those that are valid, long enough to skip in, and short enough for an exact run."""
+    files = folder / "workload.json", folder / "schedule.json"
+    for kernel in map(RandomKernel, itertools.count()):
+        files[0].write_text(json.dumps(kernel.workload))
+        files[1].write_text(json.dumps(kernel.schedule))
+        words = [*map(str, files), "--hw", kernel.chip]
+        done = subprocess.run([program, "check", *words, "--json"], capture_output=True)
+        if done.returncode == 0 and 25_000 <= json.loads(done.stdout)["steps"] <= 1_000_000:
+            yield kernel.name, words
+
+
 def timed(program: str, words: list[str]) -> tuple[dict[str, float], float]:
     """The results, and the CPU seconds of the command and its workers."""
     def seconds() -> float:
@@ -106,30 +122,35 @@ def timed(program: str, words: list[str]) -> tuple[dict[str, float], float]:
     return json.loads(done.stdout), seconds() - start
 
 
-def summary(errors: list[float]) -> str:
+def summary(errors: list[float], tolerated: float) -> str:
     sizes = [abs(error) for error in errors]
-    return (f"{len(sizes)} runs: worst error {max(sizes):.2%}, mean {statistics.mean(sizes):.2%}, "
-            f"{sum(size > 0.02 for size in sizes)} above 2%")
+    return (f"mean error {statistics.mean(sizes):.2%}, worst {max(sizes):.2%}, "
+            f"{sum(size > tolerated for size in sizes)} of {len(sizes)} above {tolerated:.0%}")
 
 
 def main() -> None:
-    errors, gains, gains_on_many = [], [], []
+    program, kind, *wanted = sys.argv[1:]
+    errors, dram_errors, gains, gains_on_many = [], [], [], []
     with tempfile.TemporaryDirectory() as folder:
-        for name, words in long_runs(Path(folder)):
-            if not all(word in name for word in sys.argv[2:]):
+        runs = (long_runs(Path(folder)) if kind == "long"
+                else itertools.islice(random_runs(program, Path(folder)), 300))
+        for name, words in runs:
+            if not all(word in name for word in wanted):
                 continue
-            exact, exact_seconds = timed(sys.argv[1], words)
-            fast, fast_seconds = timed(sys.argv[1], [*words, "--fast"])
+            exact, exact_seconds = timed(program, words)
+            fast, fast_seconds = timed(program, [*words, "--fast"])
             errors.append(fast["simulated_cycles"] / exact["simulated_cycles"] - 1)
             gains.append(exact_seconds / fast_seconds)
             if name.endswith(("h100", "h100-sxm")):
                 gains_on_many.append(gains[-1])
             fast_bytes, exact_bytes = (
                 run["dram_read_bytes"] + run["dram_written_bytes"] for run in (fast, exact))
-            print(f"{name:34} time {errors[-1]:+6.2%}, DRAM {fast_bytes / exact_bytes - 1:+6.1%} "
+            dram_errors.append(fast_bytes / exact_bytes - 1)
+            print(f"{name:34} time {errors[-1]:+6.2%}, DRAM {dram_errors[-1]:+6.1%} "
                   f"{exact['steps']:9} steps, {fast['simulated_steps']:7} simulated  "
                   f"{exact_seconds:5.1f} s, {gains[-1]:5.1f}x", flush=True)
-    print(f"{summary(errors)}; median gain {statistics.median(gains):.0f}x, "
+    print(f"time: {summary(errors, 0.02)}\nDRAM bytes: {summary(dram_errors, 0.05)}\n"
+          f"median gain {statistics.median(gains):.0f}x, "
           f"and {statistics.median(gains_on_many or [0]):.0f}x on 132 cores")
 
 
