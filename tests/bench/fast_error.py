@@ -19,6 +19,7 @@ from random_kernels import RandomKernel
 
 Workload = dict[str, object]
 FLAT = ["--set", "dram={model: flat, bandwidth: 200 B/cycle, latency: 100 cycles}"]
+FIRST_SEED = 10_000  # the rules for skipping were developed on lower ones
 
 
 def one_op(kind: str, shapes: list[list[int]], **attributes: object) -> Workload:
@@ -103,7 +104,7 @@ def long_runs(folder: Path) -> Iterator[tuple[str, list[str]]]:
 def random_runs(program: str, folder: Path) -> Iterator[tuple[str, list[str]]]:
     """Those that are valid, long enough to skip in, and short enough for an exact run."""
     files = folder / "workload.json", folder / "schedule.json"
-    for kernel in map(RandomKernel, itertools.count()):
+    for kernel in map(RandomKernel, itertools.count(FIRST_SEED)):
         files[0].write_text(json.dumps(kernel.workload))
         files[1].write_text(json.dumps(kernel.schedule))
         words = [*map(str, files), "--hw", kernel.chip]

@@ -144,6 +144,20 @@ class UnlikeTurns(FastTest):
                       tile={"h": 64, "w": 64, "k": 64}, resident_tiles=2),
             "--hw=h100-sxm", "--set=cores=4", "--set=cache.capacity=0")
 
+    def test_a_resident_tile_that_outlasts_its_neighbours_has_the_core_to_itself(self):
+        prompt = one_op("attention", [[1, 8, 16384, 64], *[[1, 1, 16384, 64]] * 2], causal=True)
+        self.compare_with_exact(
+            *self.job(prompt, tile={"h": 64, "k": 64}, order="raster", buffers=2, persistent=True),
+            "--hw=h100-sxm")
+
+    def test_cores_that_are_slower_in_every_turn_keep_their_own_pace(self):
+        conv = one_op("conv", [[128, 256, 56, 56], [512, 256, 3, 3]], padding=1)
+        subgraph = {"ops": ["y"], "tile": {"h": 64, "w": 64, "k": 144}, "order": "raster",
+                    "buffers": 2, "persistent": True, "cluster": {"h": 2, "w": 1}}
+        schedule = {"version": 2, "channels_last": True, "subgraphs": [subgraph]}
+        self.compare_with_exact(self.write("w.json", conv), self.write("s.json", schedule),
+                                "--hw=b200-sxm")
+
     def test_the_last_part_of_a_split_ends_in_a_ragged_step(self):
         decode = one_op("attention", [[128, 40, 1, 64], *[[128, 8, 4097, 64]] * 2], causal=True)
         self.compare_with_exact(

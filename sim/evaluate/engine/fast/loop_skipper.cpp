@@ -168,11 +168,9 @@ LoopSkipper::Extrapolated LoopSkipper::extrapolate(int core, const Timing& timin
   CoreState& state = cores_[core];
   const Progress& from = timing.start;
   const double times = skipped / (weight_so_far - from.mark.weight);
-  const TimedTurns::Turns now{state.last_fetch + state.skipped_time, weight_so_far};
-  state.skipped_time += (now.time - from.mark.time) * times;
+  state.skipped_time += (state.last_fetch + state.skipped_time - from.mark.time) * times;
   const std::int64_t wave = timing.is_over_k ? timing.number : timing.skip.from;
-  timing.sample->turns.skip(from.mark, now,
-                            {core, skipped, tiles_on_core_of(core, wave, kernel_.walk)});
+  timing.sample->turns.skip(core, skipped, tiles_on_core_of(core, wave, kernel_.walk));
 
   const std::int64_t cores = kernel_.walk.seats();
   const std::int64_t tiles_before = timing.is_over_k ? timing.number * cores : 0;

@@ -124,6 +124,10 @@ SkipPlan::SkipPlan(const Kernel& kernel, const Estimate& estimate, Estimator& es
   steps_repeat_ = nest.steps_repeat && clusters_share_steps(kernel);
   weights_ = std::make_unique<TileWeights>(kernel, nest, rows_differ_ && steps_repeat_, estimator);
   choose_lengths(estimate, purpose);
+  if (purpose == Purpose::kResult && !loads_slots_evenly()) {
+    steps_repeat_ = false;
+    return;
+  }
   if (const std::int64_t groups = uneven_groups(kernel);
       groups > 0 && purpose == Purpose::kResult && (cores_ > 1 || kernel.hardware->cache)) {
     plan_uneven_groups(groups, estimate);
@@ -263,6 +267,32 @@ bool SkipPlan::loads_cores_evenly(const Skip& skip) const {
     weights[core] = weights_->of(core, 0, skip.from, std::min(skip.to, skip.from + kProbedWaves));
   const auto [least, most] = std::ranges::minmax(weights);
   return most - least <= most * kMostDifference;
+}
+
+// Otherwise the last of a core's resident tiles have its units to themselves for long, which no
+// timed turn shows.
+bool SkipPlan::loads_slots_evenly() const {
+  constexpr std::int64_t kProbedCores = 8;
+  constexpr std::int64_t kProbedWaves = 512;
+  constexpr double kLeastEvenness = 0.96;
+  const TileWalk& walk = kernel_.walk;
+  if (!rows_differ_ || walk.resident_tiles() == 1) return true;
+  std::pair<double, double> busiest;  // of a core: the weight of its longest slot, and the mean
+  for (std::int64_t probe = 0; probe < kProbedCores; ++probe) {
+    const auto core = static_cast<int>(probe * walk.busy_cores() / kProbedCores);
+    double longest = 0;
+    double mean = 0;
+    for (int slot = 0; slot < walk.resident_tiles(); ++slot) {
+      const int seat = walk.seat_of(core, slot);
+      std::int64_t waves = std::min(walk.waves(), kProbedWaves);
+      if (!walk.position_for(seat, waves - 1)) --waves;
+      const double weight = weights_->of(seat, 0, 0, waves);
+      longest = std::max(longest, weight);
+      mean += weight / walk.resident_tiles();
+    }
+    busiest = std::max(busiest, {longest, mean});
+  }
+  return busiest.second >= kLeastEvenness * busiest.first;
 }
 
 void SkipPlan::adopt_if_better(const std::vector<Skip>& skips) {

@@ -46,6 +46,7 @@ class SkipPlan {
   void adopt_if_better(const std::vector<Skip>& skips);
   bool timed_turns_stand_for(const Skip& skip) const;
   bool loads_cores_evenly(const Skip& skip) const;
+  bool loads_slots_evenly() const;
   std::int64_t waves_for(Cycles time, std::int64_t steps) const;
 
   const Kernel& kernel_;

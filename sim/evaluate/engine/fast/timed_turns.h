@@ -17,16 +17,9 @@ class TimedTurns {
     Cycles time;
     double weight = 0;  // of its tiles, or for the loop over k its steps
 
-    void add(const Turns& from, const Turns& to) {
-      time += to.time - from.time;
-      weight += to.weight - from.weight;
-    }
+    Turns operator+(const Turns& other) const { return {time + other.time, weight + other.weight}; }
+    Turns operator-(const Turns& other) const { return {time - other.time, weight - other.weight}; }
     double pace() const { return time.count() / weight; }
-  };
-  struct Skipped {
-    int core = 0;
-    double weight = 0;
-    int sharers = 1;  // the resident tiles that take turns on its units
   };
 
   explicit TimedTurns(const Skip& skip);
@@ -36,18 +29,25 @@ class TimedTurns {
   // Whether the later turns took as long as the earlier ones. All cores have to skip alike, so the
   // first to ask settles it, by the turns that are done by then.
   bool are_steady();
-  // The core was timed between these two.
-  void skip(const Turns& from, const Turns& to, const Skipped& skipped);
+  // The core skips so much, as one of `sharers` resident tiles that take turns on the same units.
+  void skip(int core, double weight, int sharers);
   // Once all cores are past it. Adds to each what its skipped turns would have taken.
   void add_skipped_times(std::vector<Cycles>& ends) const;
 
  private:
+  struct Skipped {
+    int core = 0;
+    double weight = 0;
+    Turns early;  // the halves of its timed turns
+    Turns late;
+  };
+
+  static bool differ_for_good(const std::vector<Skipped>& cores);
+
   std::int64_t half_;
   std::optional<bool> are_steady_;
-  std::map<int, std::vector<Turns>> marks_;  // by core, until that is settled
-  // A single core's timing is noisy, so those with as many sharers are pooled.
-  std::map<int, Turns> timed_;
-  std::vector<Skipped> skipped_;
+  std::map<int, std::vector<Turns>> marks_;      // by core, until it skips
+  std::map<int, std::vector<Skipped>> skipped_;  // by the number of sharers
 };
 
 }  // namespace tilesim
