@@ -19,7 +19,7 @@ from random_kernels import RandomKernel
 
 Workload = dict[str, object]
 FLAT = ["--set", "dram={model: flat, bandwidth: 200 B/cycle, latency: 100 cycles}"]
-FIRST_SEED = 10_000  # the rules for skipping were developed on lower ones
+FIRST_SEED = 20_000  # the rules for skipping were developed on lower ones
 
 
 def one_op(kind: str, shapes: list[list[int]], **attributes: object) -> Workload:

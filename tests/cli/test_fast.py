@@ -108,6 +108,12 @@ class Counts(FastTest):
         self.compare_with_exact(
             *self.job(prompt, tile={"h": 128, "k": 64}, resident_tiles=2), "--hw=h100-sm")
 
+    def test_a_kernel_of_few_waves_is_not_worth_disturbing_the_cache_for(self):
+        prompt = one_op("attention", [[1, 28, 4096, 128], *[[1, 4, 4096, 128]] * 2], causal=True)
+        self.compare_with_exact(
+            *self.job(prompt, tile={"h": 128, "k": 64}, order="balanced", buffers=2),
+            "--hw=b200-sxm")
+
     def test_layers_that_start_on_a_new_machine_find_what_the_cache_would_hold(self):
         self.compare_with_exact(*self.layers(4))
 

@@ -124,18 +124,28 @@ SkipPlan::SkipPlan(const Kernel& kernel, const Estimate& estimate, Estimator& es
   steps_repeat_ = nest.steps_repeat && clusters_share_steps(kernel);
   weights_ = std::make_unique<TileWeights>(kernel, nest, rows_differ_ && steps_repeat_, estimator);
   choose_lengths(estimate, purpose);
-  if (purpose == Purpose::kResult && !loads_slots_evenly()) {
+  plan_waves(estimate, purpose);
+  if (purpose == Purpose::kResult && (!loads_slots_evenly() || gains_too_little())) {
     steps_repeat_ = false;
-    return;
+    waves_.clear();
   }
-  if (const std::int64_t groups = uneven_groups(kernel);
-      groups > 0 && purpose == Purpose::kResult && (cores_ > 1 || kernel.hardware->cache)) {
+}
+
+// Each skip leaves a shared cache in a state that is only roughly right.
+bool SkipPlan::gains_too_little() const {
+  constexpr double kMostSimulated = 0.25;
+  return cores_ > 1 && kernel_.hardware->cache && simulated_share() > kMostSimulated;
+}
+
+void SkipPlan::plan_waves(const Estimate& estimate, Purpose purpose) {
+  if (const std::int64_t groups = uneven_groups(kernel_);
+      groups > 0 && purpose == Purpose::kResult && (cores_ > 1 || kernel_.hardware->cache)) {
     plan_uneven_groups(groups, estimate);
     return;
   }
-  if (!kernel.walk.traversal() || !clusters_share_waves(kernel)) return;
+  if (!kernel_.walk.traversal() || !clusters_share_waves(kernel_)) return;
   choose_turns(estimate);
-  plan_loop(0, 0, kernel.walk.length());
+  plan_loop(0, 0, kernel_.walk.length());
   std::erase_if(waves_, [&](const Skip& skip) {
     return !timed_turns_stand_for(skip) || !loads_cores_evenly(skip);
   });

@@ -38,6 +38,7 @@ class SkipPlan {
 
  private:
   void choose_lengths(const Estimate& estimate, Purpose purpose);
+  void plan_waves(const Estimate& estimate, Purpose purpose);
   void choose_turns(const Estimate& estimate);
   void plan_loop(std::size_t level, std::int64_t first_tile, std::int64_t end_tile);
   void plan_one_window(Purpose purpose);
@@ -47,6 +48,7 @@ class SkipPlan {
   bool timed_turns_stand_for(const Skip& skip) const;
   bool loads_cores_evenly(const Skip& skip) const;
   bool loads_slots_evenly() const;
+  bool gains_too_little() const;
   std::int64_t waves_for(Cycles time, std::int64_t steps) const;
 
   const Kernel& kernel_;
