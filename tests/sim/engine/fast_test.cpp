@@ -51,10 +51,10 @@ TEST(Fast, WeighsCausalTilesByTheirLength) {
   EXPECT_GT(expect_fast_is_near_exact(job), 2);
 }
 
-// Two planes are too few to skip one, but the 64 waves have long tiles.
+// Two planes are too few to skip one, but the 128 waves have long tiles.
 TEST(Fast, SkipsWithinThePlanesOfALongPrompt) {
   const Job job = job_of(
-      "{tensors: {q: {shape: [2, 8192, 32]}}, "
+      "{tensors: {q: {shape: [2, 16384, 32]}}, "
       "ops: [{type: attention, inputs: [q, q, q], output: y, causal: true}]}",
       "{version: 2, subgraphs: [{ops: [y], tile: {h: 64, k: 48}, order: balanced}]}", "npu",
       {kFlatMemory, "cores=4", "cache={capacity: 256 KiB, bandwidth: 256 B/cycle}"});
@@ -102,14 +102,14 @@ Job matmul_on_h100(int m, int n, int k, const std::string& choices) {
 // Each wave passes more than the cache holds, so the results of the wave before leave in one burst.
 TEST(Fast, DoesNotScaleABurstOfWriteBacksToTheWholeTile) {
   EXPECT_GT(expect_fast_is_near_exact(
-                matmul_on_h100(16384, 512, 8192, "tile: {w: 128, h: 128, k: 64}, order: column")),
+                matmul_on_h100(16384, 512, 32768, "tile: {w: 128, h: 128, k: 64}, order: column")),
             1.2);
 }
 
 // The weights stay in the cache throughout, and the cores take many short waves to drift apart.
 TEST(Fast, KeepsWhatSkippedWavesWouldHaveKeptInTheCache) {
   EXPECT_GT(
-      expect_fast_is_near_exact(matmul_on_h100(32768, 4096, 512, "tile: {w: 128, h: 128, k: 64}")),
+      expect_fast_is_near_exact(matmul_on_h100(65536, 4096, 512, "tile: {w: 128, h: 128, k: 64}")),
       1.5);
 }
 

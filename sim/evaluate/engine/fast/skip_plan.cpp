@@ -203,8 +203,11 @@ void SkipPlan::choose_lengths(const Estimate& estimate, Purpose purpose) {
   const bool is_short =
       effort_of_every_step(hardware, estimate) * filling / waves < kLeastEffortToSkip;
   if (is_telling || (purpose == Purpose::kResult && is_short)) unsteady_waves_ = filling;
-  writes_back_in_bursts_ =
-      is_telling && !is_bound_by_cores_ && stored_bytes(kernel_) > distinct * kTellingStoreShare;
+  // All of a wave's results may leave the cache within the few steps that are timed.
+  const double timed_share =
+      std::min(std::max<double>(timed_ / step_time_, kLeastTimedSteps) / steps_in_tile_, 1.0);
+  writes_back_in_bursts_ = is_telling && !is_bound_by_cores_ &&
+                           stored_bytes(kernel_) > distinct * timed_share * kTellingStoreShare;
 }
 
 void SkipPlan::choose_turns(const Estimate& estimate) {
