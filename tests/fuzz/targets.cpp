@@ -75,6 +75,7 @@ void fuzz_schedule(std::string_view text) {
   if (parts.size() != 2) return;
   const Node document = document_of(parts[1]);
   const WorkloadSpec spec = spec_of(parts[0]);
+  if (std::ssize(spec.ops) > kMostNodes) return;
   const Hardware hardware = hardware_for(spec);
   const Workload workload = build_workload(spec, hardware.element_bytes, hardware.chips);
   check_if_small(workload, read_schedule(Field(document), workload), hardware);
