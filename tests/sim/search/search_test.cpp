@@ -1,6 +1,7 @@
 #include "sim/explore/search/search.h"
 
 #include "sim/evaluate/analysis/roofline.h"
+#include "sim/explore/search/local_search.h"
 #include "sim/explore/search/plain_schedule.h"
 #include "sim/input/formats/schedule_text.h"
 #include "tests/support/random_job.h"
@@ -19,6 +20,17 @@ Job square_problem(int tensors, std::string_view ops, std::int64_t capacity) {
 
 SearchResult strict_search(const tilesim::Setup& setup) {
   return search_schedule(setup.workload, setup.hardware, {.strict = true, .iterations = 2000});
+}
+
+// A tie is one cycle here. So each of the three beats the one before, and the first the last.
+TEST(LocalSearch, NearTiesDoNotLeadInACircle) {
+  const std::vector<Score> scores{
+      {Cycles(1e10), 3}, {Cycles(1e10 + 0.7), 2}, {Cycles(1e10 + 1.4), 1}};
+  const Rated<int> top = climb(
+      Rated<int>{0, scores[0]}, 1,
+      [](int at, std::size_t /*round*/) { return std::vector{(at + 1) % 3}; },
+      [&](const std::vector<int>& choices) { return std::vector{scores[choices[0]]}; });
+  EXPECT_EQ(top.choice, 1);
 }
 
 constexpr const char* kTwoMatMulsOnOneInput =
