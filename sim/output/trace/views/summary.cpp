@@ -20,7 +20,7 @@ json subgraph_list(const TraceFile& trace, const std::string& is_chosen) {
   for (json& subgraph : subgraphs) {
     json names = json::array();
     for (const json& op : json::parse(subgraph.at("ops").get<std::string>()))
-      names.push_back(trace.op_names.at(op));
+      names.push_back(trace.op_names.at(op.get_ref<const json::number_unsigned_t&>()));
     subgraph["ops"] = names;
     subgraph["granularity"] = json::parse(subgraph.at("granularity").get<std::string>());
     for (const char* flag : {"recorded", "overlaps_next"}) subgraph[flag] = subgraph[flag] == 1;
