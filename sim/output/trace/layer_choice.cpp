@@ -56,10 +56,9 @@ LayerChoice choose_layer(const TraceFile& trace, const std::string& name, const 
            "SELECT subgraph, start_cycle, end_cycle, recorded, ops, {} AS layer FROM subgraphs "
            "WHERE {}",
            trace.column_or_null("subgraphs", "layer"), TraceFile::among("subgraph", among)))) {
-    std::vector<std::string> paths;
-    if (row.at("layer").is_string()) paths.push_back(row.at("layer"));
-    for (const json& op : json::parse(row.at("ops").get<std::string>()))
-      paths.push_back(trace.op_names.at(op));
+    std::vector<std::string> paths = trace.names_of_ops(row.at("ops"));
+    if (row.at("layer").is_string())
+      paths.insert(paths.begin(), row.at("layer").get<std::string>());
     if (!paths.empty() && seen.insert(paths[0]).second) known.push_back(paths[0]);
     const LayerInstance instance{row.at("subgraph"), Cycles(row.at("start_cycle")),
                                  Cycles(row.at("end_cycle")), row.at("recorded") == 1};

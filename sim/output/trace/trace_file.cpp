@@ -219,4 +219,11 @@ std::optional<std::string> TraceFile::narrowing() const {
   return fmt::format("only {}", fmt::join(parts, ", in "));
 }
 
+std::vector<std::string> TraceFile::names_of_ops(const std::string& numbers) const {
+  std::vector<std::string> names;
+  for (const nlohmann::json& op : nlohmann::json::parse(numbers))
+    names.push_back(op_names.at(op.get_ref<const nlohmann::json::number_unsigned_t&>()));
+  return names;
+}
+
 }  // namespace tilesim

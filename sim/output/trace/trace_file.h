@@ -32,6 +32,8 @@ class TraceFile {
   SQLite::Statement query(const std::string& sql, const Selection& selection = {}) const;
   // An object for each row, with its columns' names as keys.
   nlohmann::json objects(const std::string& sql, const Selection& selection = {}) const;
+  // Of a subgraph's column `ops`, which lists their numbers in JSON.
+  std::vector<std::string> names_of_ops(const std::string& numbers) const;
 
   // Traces of 0.1.0 lack some tables and columns. This is SQL for `column`, or for null.
   std::string column_or_null(const std::string& table, const std::string& column) const;

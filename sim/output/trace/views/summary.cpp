@@ -18,10 +18,7 @@ json subgraph_list(const TraceFile& trace, const std::string& is_chosen) {
   json subgraphs = trace.objects(
       "SELECT *, end_cycle - start_cycle AS simulated_cycles FROM subgraphs WHERE " + is_chosen);
   for (json& subgraph : subgraphs) {
-    json names = json::array();
-    for (const json& op : json::parse(subgraph.at("ops").get<std::string>()))
-      names.push_back(trace.op_names.at(op.get_ref<const json::number_unsigned_t&>()));
-    subgraph["ops"] = names;
+    subgraph["ops"] = trace.names_of_ops(subgraph.at("ops"));
     subgraph["granularity"] = json::parse(subgraph.at("granularity").get<std::string>());
     for (const char* flag : {"recorded", "overlaps_next"}) subgraph[flag] = subgraph[flag] == 1;
   }
