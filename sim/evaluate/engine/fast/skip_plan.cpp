@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "sim/evaluate/engine/fast/effort.h"
+#include "sim/evaluate/engine/fast/kernel_traits.h"
 #include "sim/ir/program/step_builder.h"
-#include "sim/ir/workload/ops/matmul.h"
 
 namespace tilesim {
 namespace {
@@ -28,6 +28,9 @@ constexpr Cycles kSettlingTime{10'000};
 // Behind a cache they also need so many steps each, or else so many waves.
 constexpr double kSettlingSteps = 128;
 constexpr double kMostSettlingWaves = 16;
+// How evenly the work is shared out is judged on so many.
+constexpr int kProbedCores = 8;
+constexpr std::int64_t kProbedWaves = 512;
 
 std::int64_t rounded_up(double count) {
   return static_cast<std::int64_t>(std::ceil(std::min(count, 1e15)));
@@ -44,61 +47,6 @@ std::int64_t skipped_waves(const std::vector<Skip>& skips) {
   std::int64_t waves = 0;
   for (const Skip& skip : skips) waves += skip.to - skip.from;
   return waves;
-}
-
-double stored_bytes(const Kernel& kernel) {
-  Bytes bytes;
-  for (const int output : kernel.graph.outputs)
-    bytes += kernel.graph[output].bytes(kernel.graph[output].whole.elements());
-  return static_cast<double>(bytes.count());
-}
-
-// So many planes of tiles in a row read the same keys, which only the first of them has to fetch.
-std::int64_t planes_of_grouped_heads(const Kernel& kernel) {
-  const std::int64_t heads = kernel.graph[kernel.graph.outputs[0]].whole[kHeadAxis].size;
-  std::int64_t group = 1;
-  for (const KernelOp& op : kernel.graph.ops) {
-    if (op.has_running_softmax()) group = heads / kernel.graph[op.inputs[1]].whole[kHeadAxis].size;
-  }
-  return std::max<std::int64_t>(group / kernel.granularity.batch, 1);
-}
-
-// As under a mask. Then no row of tiles stands for the next.
-bool rows_differ_in_length(const Kernel& kernel) {
-  StepBuilder builder(kernel);
-  const std::int64_t first = builder.enter_tile(kernel.phases[0], {});
-  return std::ranges::any_of(std::array{kernel.grid.rows / 2, kernel.grid.rows - 1},
-                             [&](std::int64_t row) {
-                               return builder.enter_tile(kernel.phases[0], {0, row, 0}) > first;
-                             });
-}
-
-// Of a grouped product's rows, or 0 if they are all alike. So they are too if each has one row of
-// tiles.
-std::int64_t uneven_groups(const Kernel& kernel) {
-  for (const KernelOp& op : kernel.graph.ops) {
-    const RowGroups ends = op.rule->row_groups();
-    const auto differs = [&](std::int32_t start, std::int32_t end) {
-      return std::abs(end - start - ends[0]) > 1;
-    };
-    if (kernel.grid.rows > std::ssize(ends) &&
-        std::ranges::adjacent_find(ends, differs) != ends.end())
-      return std::ssize(ends);
-  }
-  return 0;
-}
-
-// The cores of a cluster have to skip the same turns, or some would wait for a multicast in vain.
-bool clusters_share_waves(const Kernel& kernel) {
-  return kernel.walk.cluster().size() == 1 ||
-         (kernel.graph.outputs.size() == 1 && kernel.has_whole_clusters());
-}
-
-bool clusters_share_steps(const Kernel& kernel) {
-  return kernel.walk.cluster().size() == 1 ||
-         (kernel.graph.outputs.size() == 1 &&
-          std::ranges::none_of(kernel.graph.ops,
-                               [](const KernelOp& op) { return op.rule->has_mask(); }));
 }
 
 }  // namespace
@@ -271,8 +219,6 @@ bool SkipPlan::timed_turns_stand_for(const Skip& skip) const {
 
 // Otherwise some would finish early and leave the memory to the others, which no timed turn shows.
 bool SkipPlan::loads_cores_evenly(const Skip& skip) const {
-  constexpr int kProbedCores = 8;
-  constexpr std::int64_t kProbedWaves = 512;
   constexpr double kMostDifference = 0.08;
   if (weights_->are_alike() || kernel_.phases.size() > 1 || is_bound_by_cores_) return true;
   std::vector<double> weights(std::min(kernel_.walk.busy_seats(), kProbedCores));
@@ -285,8 +231,6 @@ bool SkipPlan::loads_cores_evenly(const Skip& skip) const {
 // Otherwise the last of a core's resident tiles have its units to themselves for long, which no
 // timed turn shows.
 bool SkipPlan::loads_slots_evenly() const {
-  constexpr std::int64_t kProbedCores = 8;
-  constexpr std::int64_t kProbedWaves = 512;
   constexpr double kLeastEvenness = 0.96;
   const TileWalk& walk = kernel_.walk;
   if (!rows_differ_ || walk.resident_tiles() == 1) return true;
